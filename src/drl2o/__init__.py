@@ -1,0 +1,1 @@
+"""Learn step sizes of first-order methods, with a robustness certificate."""

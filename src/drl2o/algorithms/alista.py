@@ -1,0 +1,42 @@
+"""ALISTA for LASSO (Liu, Chen, Wang and Yin, 2019), with learned steps and thresholds.
+
+The soft threshold of a step is λ times its `threshold`, so both columns have a step's units.
+It multiplies by Wᵀ where ISTA has Aᵀ, which no oracle offers: it has no PEP and no certificate.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from jax import Array
+
+from drl2o.errors import InputError
+from drl2o.pep.contracts import Algorithm, Constants
+from drl2o.pep.oracles import Oracles
+
+
+def run(oracles: Oracles, schedule: Array) -> Iterator[Array]:
+    x, z = oracles.x0, oracles.instance
+    for step, threshold in schedule:
+        residual = z["A"] @ (x + z["x_star"]) - z["b"]
+        x = oracles.h.prox(x - step * (residual @ z["W"]), threshold)
+        yield x
+
+
+def standard(constants: Constants, horizon: int) -> np.ndarray:
+    return np.full((horizon, 2), 1 / constants.L)
+
+
+def prepare(problem: Any) -> Any:
+    """Add W: the columns of (AAᵀ)⁻¹A, each scaled so that wᵢᵀaᵢ = aᵢᵀaᵢ (1 in the paper)."""
+    if "A" not in problem.shared:
+        raise InputError("ALISTA needs LASSO instances that share one matrix A")
+    A = np.asarray(problem.shared["A"])
+    W = np.linalg.pinv(A).T
+    overlap = np.sum(W * A, axis=0)
+    W *= np.sum(A * A, axis=0) / np.where(overlap > 0, overlap, 1.0)
+    return replace(problem, shared=problem.shared | {"W": W})
+
+
+ALGORITHM = Algorithm("alista", "composite", ("step", "threshold"), run, standard, prepare=prepare)

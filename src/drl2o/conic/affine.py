@@ -1,0 +1,137 @@
+"""Lifted points z = (G, F) and affine functions of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+
+class Lift(NamedTuple):
+    """A point z: the diagonal blocks of a Gram matrix G, and function values F."""
+
+    grams: tuple[Array, ...]  # each [..., side, side]
+    values: Array  # [..., values]
+
+    @property
+    def blocks(self) -> list[slice]:
+        """Where each block lies among the columns of G."""
+        ends = np.cumsum([gram.shape[-1] for gram in self.grams]).tolist()
+        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Affine:
+    """An array of functions z ↦ Σₜ leftₜᵀ G rightₜ + valuesᵀF + constant.
+
+    They add, subtract and scale like numbers, so a condition reads like its formula.
+    """
+
+    left: Array  # [..., terms, columns]
+    right: Array  # [..., terms, columns]
+    values: Array  # [..., values]; of length 0 where F does not appear
+    constant: Array  # [...]
+
+    __array_ufunc__ = None  # so that `numpy_scalar * affine` reaches __rmul__
+
+    def __add__(self, other: Affine | Array | float) -> Affine:
+        if not isinstance(other, Affine):
+            return Affine(self.left, self.right, self.values, self.constant + other)
+        width = max(self.values.shape[-1], other.values.shape[-1])
+        return Affine(
+            jnp.concatenate([self.left, other.left], axis=-2),
+            jnp.concatenate([self.right, other.right], axis=-2),
+            _pad(self.values, -1, width) + _pad(other.values, -1, width),
+            self.constant + other.constant,
+        )
+
+    def __mul__(self, factor: Array | float) -> Affine:
+        """Scale by one number, or by one number for each function."""
+        factor = jnp.asarray(factor)
+        return Affine(
+            self.left * factor[..., None, None],
+            self.right,
+            self.values * factor[..., None],
+            self.constant * factor,
+        )
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Affine:
+        return self * -1.0
+
+    def __sub__(self, other: Affine | Array | float) -> Affine:
+        return self + -other
+
+    def __rsub__(self, other: Array | float) -> Affine:
+        return -self + other
+
+    def __truediv__(self, divisor: Array | float) -> Affine:
+        return self * (1 / divisor)
+
+    def __getitem__(self, index: Any) -> Affine:
+        return jax.tree.map(lambda leaf: leaf[index], self)
+
+    def __len__(self) -> int:
+        return self.constant.shape[0]
+
+    def linear(self, z: Lift) -> Array:
+        """A vector of functions at one point, without their constants."""
+        return self.values @ z.values + sum(
+            jnp.sum((self.left[..., block] @ gram) * self.right[..., block], axis=(-2, -1))
+            for block, gram in zip(z.blocks, z.grams, strict=True)
+        )
+
+    def __call__(self, z: Lift) -> Array:
+        return self.linear(z) + self.constant
+
+    def matrix(self, z: Lift) -> Array:
+        """The symmetric part of the matrix whose entry (i, j) is Σₜ leftᵢₜᵀ G rightⱼₜ."""
+        entries = sum(
+            jnp.einsum("itn,jtn->ij", self.left[..., block] @ gram, self.right[..., block])
+            for block, gram in zip(z.blocks, z.grams, strict=True)
+        )
+        return symmetric(entries)
+
+
+def inner(u: Array, v: Array) -> Affine:
+    """⟨u, v⟩ for vectors given by their coefficients [..., columns] in the Gram basis."""
+    u, v = jnp.broadcast_arrays(u, v)
+    shape = u.shape[:-1]
+    return Affine(u[..., None, :], v[..., None, :], jnp.zeros((*shape, 0)), jnp.zeros(shape))
+
+
+def concatenate(parts: Sequence[Affine], columns: int, values: int) -> Affine:
+    """One vector of functions out of several, which may be none."""
+    terms = max((part.left.shape[-2] for part in parts), default=0)
+    vectors = jnp.zeros((0, terms, columns))
+    padded = [
+        Affine(
+            _pad(p.left, -2, terms),
+            _pad(p.right, -2, terms),
+            _pad(p.values, -1, values),
+            p.constant,
+        )
+        for p in parts
+    ]
+    empty = Affine(vectors, vectors, jnp.zeros((0, values)), jnp.zeros(0))
+    return jax.tree.map(lambda *leaves: jnp.concatenate(leaves), empty, *padded)
+
+
+def symmetric(matrix: Array) -> Array:
+    return (matrix + matrix.mT) / 2
+
+
+def _pad(array: Array, axis: int, size: int) -> Array:
+    if array.shape[axis] == size:
+        return array
+    widths = [(0, 0)] * array.ndim
+    widths[axis] = (0, size - array.shape[axis])
+    return jnp.pad(array, widths)

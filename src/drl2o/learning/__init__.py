@@ -1,0 +1,1 @@
+"""Recipes, the training loop, selection, evaluation and certificates."""

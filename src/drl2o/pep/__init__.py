@@ -1,0 +1,1 @@
+"""From a schedule to its lifts, its conic program and its risks."""

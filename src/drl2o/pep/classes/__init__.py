@@ -1,0 +1,1 @@
+"""Function and operator classes, each given by its interpolation conditions."""

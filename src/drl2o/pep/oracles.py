@@ -1,0 +1,133 @@
+"""What an algorithm may ask of a problem. All vectors are measured from the solution."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from drl2o.pep.classes.base import Conditions, FunctionClass, Samples
+from drl2o.pep.classes.linear_operator import BoundedOperator
+from drl2o.pep.tape import Scalar, Tape
+
+Instance = Mapping[str, Array]  # one instance's arrays; empty in the symbolic run
+
+
+class _Sample(NamedTuple):
+    x: Array
+    g: Array
+    f: Scalar
+
+
+@dataclass
+class Function:
+    """A function of a class, which remembers where it was sampled."""
+
+    tape: Tape
+    function_class: FunctionClass
+    evaluate: Callable[[Array], Array]
+    proximal: Callable[[Array, Array], Array] | None = None
+    space: int = 0
+    solution_gradient: Array | None = None  # zero if left out
+
+    def __post_init__(self) -> None:
+        # Keyed by identity, since traced vectors cannot be compared.
+        self._samples: dict[int, _Sample] = {}
+
+    def grad(self, x: Array) -> Array:
+        """The gradient at x, or the subgradient that `prox` found there."""
+        return self._sample(x).g
+
+    def value(self, x: Array) -> Scalar:
+        """The value at x less the value at the solution."""
+        return self._sample(x).f
+
+    def prox(self, v: Array, step: Array) -> Array:
+        """The minimiser of step·f(x) + ‖x − v‖²/2."""
+        proximal = self.proximal
+        if proximal is None:
+            raise TypeError("this function has no proximal operator")
+        x, g = self.tape.proximal(self.space, v, step, lambda: proximal(v, step))
+        self._record(x, g, lambda: self.evaluate(x))
+        return x
+
+    def conditions(self) -> Conditions:
+        """The class's conditions on the solution and every sample of a symbolic run."""
+        samples = list(self._samples.values())
+        origin = jnp.zeros_like(samples[0].x)
+        slope = origin if self.solution_gradient is None else self.solution_gradient
+        solution = _Sample(origin, slope, 0.0 * samples[0].f)
+        stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), solution, *samples)
+        return self.function_class.conditions(Samples(*stacked))
+
+    def _sample(self, x: Array) -> _Sample:
+        if id(x) not in self._samples:
+            both = functools.cache(lambda: self._value_and_grad(x))
+            g = self.tape.vector(self.space, "gradient", lambda: both()[1])
+            self._record(x, g, lambda: both()[0])
+        return self._samples[id(x)]
+
+    def _record(self, x: Array, g: Array, value: Callable[[], Array]) -> None:
+        self._samples[id(x)] = _Sample(x, g, self.tape.value(lambda: value() - self._optimum(x)))
+
+    @functools.cached_property
+    def _value_and_grad(self) -> Callable[[Array], tuple[Array, Array]]:
+        return jax.jit(jax.value_and_grad(self.evaluate))  # traced once, not once a step
+
+    def _optimum(self, like: Array) -> Array:
+        if not self._samples:
+            self._at_solution = self.evaluate(jnp.zeros_like(like))
+        return self._at_solution
+
+
+@dataclass
+class Operator:
+    """A linear map from the primal to the dual space, which remembers its arguments."""
+
+    tape: Tape
+    operator_class: BoundedOperator
+    forward: Callable[[Array], Array]
+    backward: Callable[[Array], Array]
+
+    def __post_init__(self) -> None:
+        self._applied: list[tuple[Array, Array]] = []
+        self._transposed: list[tuple[Array, Array]] = []
+
+    def apply(self, x: Array) -> Array:
+        self._applied.append((x, self.tape.vector(1, "gradient", lambda: self.forward(x))))
+        return self._applied[-1][1]
+
+    def adjoint(self, u: Array) -> Array:
+        self._transposed.append((u, self.tape.vector(0, "gradient", lambda: self.backward(u))))
+        return self._transposed[-1][1]
+
+    def conditions(self) -> Conditions:
+        sides = (*zip(*self._applied, strict=True), *zip(*self._transposed, strict=True))
+        return self.operator_class.conditions(*map(jnp.stack, sides))
+
+
+@dataclass
+class Oracles:
+    """A problem as an algorithm sees it. What the problem's form lacks is None.
+
+    smooth: min f(x).  composite: min f(x) + h(x).  saddle: min max f(x) + ⟨u, Mx⟩ − g(u).
+    """
+
+    tape: Tape
+    instance: Instance
+    x0: Array
+    f: Function
+    h: Any = None  # Function
+    u0: Any = None  # Array
+    g: Any = None  # Function
+    M: Any = None  # Operator
+
+    def conditions(self) -> list[Conditions]:
+        return [part.conditions() for part in (self.f, self.h, self.g, self.M) if part is not None]
+
+    def squared_distance(self) -> Scalar:
+        """The squared distance from the start to the solution."""
+        return sum(self.tape.inner(v, v) for v in (self.x0, self.u0) if v is not None)

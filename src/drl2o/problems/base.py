@@ -1,0 +1,127 @@
+"""What a problem is: arrays, oracles, a class and verified optimal solutions."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from drl2o.errors import InputError
+from drl2o.pep.contracts import Constants, Instances
+from drl2o.problems.arrays import Spec, numeric, split
+
+Arrays = dict[str, np.ndarray]
+
+RADIUS_MARGIN = 0.1
+ROUNDING = 1e-9  # the share by which an instance may exceed a constant and still be inside
+
+
+class Problem(Instances):
+    """Instances with their solutions. Build one with `from_arrays`.
+
+    Beside the problem's own arrays, `each` holds `x_star`, the optimal value `f_star`, the
+    relative optimality `residual`, and each instance's constants `own_L`, `own_mu`, `own_radius`.
+    """
+
+    arrays: ClassVar[Mapping[str, Spec]]
+    algorithm: ClassVar[str]  # the default
+    training_metric: ClassVar[str] = "gap"  # one that is zero only at a solution
+    constant_names: ClassVar[Mapping[str, str]] = {"L": "L", "mu": "mu", "radius": "radius"}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
+        """Check the arrays, find or verify the solutions, and fill in the class constants.
+
+        An absent L or μ is the tightest that covers the instances, and an absent radius is the
+        largest distance plus 10%. Stated constants are kept; see `require_inside`.
+        """
+        problem = cls.unsolved(arrays).solved()
+        own = problem.own_constants()
+        radius = (1 + RADIUS_MARGIN) * own.radius.max()
+        found = Constants(own.L.max() or 1.0, own.mu.min(), radius or 1.0)._asdict()
+        for field, name in cls.constant_names.items():
+            if name in arrays:
+                found[field] = _stated(name, arrays[name], may_be_zero=field == "mu")
+        L, mu, radius = map(float, found.values())
+        if mu > L and "mu" in arrays:
+            raise InputError(f"mu = {mu:g} is larger than L = {L:g}")
+        # The interpolation condition divides by L − μ; lowering μ only enlarges the class.
+        return problem.with_constants(Constants(L, min(mu, 0.999 * L), radius))
+
+    @classmethod
+    def unsolved(cls, arrays: Mapping[str, Any]) -> Self:
+        """The checked arrays with their defaults, before solutions and constants."""
+        each, shared, sizes = split(cls.arrays, arrays)
+        if sizes["N"] == 0:
+            raise InputError("the data holds no instance")
+        shared = {k: v for k, v in cls.defaults(sizes).items() if k not in each} | shared
+        return cls(each | {"index": np.arange(sizes["N"])}, shared, Constants(1.0, 0.0, 1.0))
+
+    @classmethod
+    def defaults(cls, sizes: Mapping[str, int]) -> Arrays:
+        """The values of the optional arrays."""
+        return {}
+
+    def solved(self) -> Self:
+        """A copy with the solutions and the other arrays that the class docstring lists."""
+        raise NotImplementedError
+
+    def stressed(self, factor: float) -> Self:
+        """Harder instances in the same class constants, for choosing ε; `factor` 1 is no change."""
+        raise NotImplementedError
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """An array with the leading axis N, whether or not the instances share it."""
+        if name in self.each:
+            return np.asarray(self.each[name])
+        return np.broadcast_to(self.shared[name], (len(self), *np.shape(self.shared[name])))
+
+    def has(self, name: str) -> bool:
+        return name in self.each or name in self.shared
+
+    def adding(self, **each: np.ndarray) -> Self:
+        """A copy with these per-instance arrays added or replaced."""
+        shared = {name: array for name, array in self.shared.items() if name not in each}
+        return replace(self, each=self.each | each, shared=shared)
+
+    def without(self, *names: str) -> Self:
+        each = {name: array for name, array in self.each.items() if name not in names}
+        shared = {name: array for name, array in self.shared.items() if name not in names}
+        return replace(self, each=each, shared=shared)
+
+    def own_constants(self) -> Constants:
+        """The tightest constants of each instance, as arrays [N]."""
+        return Constants(self["own_L"], self["own_mu"], self["own_radius"])
+
+    def inside(self) -> np.ndarray:
+        """For each instance, whether the class covers it."""
+        return np.all(list(self._covered().values()), axis=0)
+
+    def require_inside(self) -> None:
+        """Raise unless the class covers every instance, as each certificate assumes."""
+        for field, covered in self._covered().items():
+            if not covered.all():
+                own = getattr(self.own_constants(), field)
+                worst = int(own.argmin() if field == "mu" else own.argmax())
+                name = self.constant_names[field]
+                raise InputError(
+                    f"instance {self['index'][worst]} lies outside the class "
+                    f"({np.sum(~covered)} of {len(self)} do): {name} is "
+                    f"{getattr(self.constants, field):.10g}, and {name} = {own[worst]:.10g} "
+                    "would cover it"
+                )
+
+    def _covered(self) -> Arrays:
+        own, stated = self.own_constants(), self.constants
+        return {
+            "L": stated.L * (1 + ROUNDING) >= own.L,
+            "mu": own.mu >= stated.mu - ROUNDING * stated.L,
+            "radius": own.radius <= stated.radius * (1 + ROUNDING),
+        }
+
+
+def _stated(name: str, value: Any, may_be_zero: bool) -> float:
+    array = numeric(name, value)
+    if array.size != 1 or array.item() < 0 or (array.item() == 0 and not may_be_zero):
+        raise InputError(f"'{name}' must be one positive number, not {array.tolist()}")
+    return array.item()

@@ -1,0 +1,98 @@
+"""Convex quadratics, min xᵀQx/2 − bᵀx, in the smooth strongly convex class."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from drl2o.errors import InputError
+from drl2o.pep.oracles import Function, Instance, Oracles
+from drl2o.pep.tape import Tape
+from drl2o.problems.arrays import Spec
+from drl2o.problems.base import Arrays
+from drl2o.problems.minimisation import OPTIMAL, SmoothProblem
+
+NEGLIGIBLE = 1e-6  # asymmetry or negative curvature, relative to ‖Q‖, that float32 can cause
+
+
+class Quadratic(SmoothProblem):
+    """Runs happen in Q's eigenbasis, where they need only `spectrum` and `offset` = x0 − x*."""
+
+    arrays = {
+        "Q": Spec("dd"),
+        "x0": Spec("d"),
+        "b": Spec("d", required=False),
+        "x_star": Spec("d", required=False),
+    }
+
+    @classmethod
+    def defaults(cls, sizes: Mapping[str, int]) -> Arrays:
+        return {"b": np.zeros(sizes["d"])}
+
+    def oracles(self, tape: Tape, instance: Instance) -> Oracles:
+        def objective(x: Array) -> Array:
+            return jnp.sum(instance["spectrum"] * x**2) / 2
+
+        x0 = tape.vector(0, "point", lambda: instance["offset"])
+        return Oracles(tape, instance, x0, Function(tape, self.function_class(), objective))
+
+    def solved(self) -> Self:
+        spectrum, basis = _eigendecomposition((self.shared | self.each)["Q"])
+        b, x0 = ((self[name][:, None] @ basis)[:, 0] for name in ("b", "x0"))
+        spectrum = np.broadcast_to(spectrum, b.shape).copy()
+        curved = spectrum > 0
+        # Along a flat direction the nearest minimiser keeps the start's coordinate.
+        minimiser = np.where(curved, b / np.where(curved, spectrum, 1.0), x0)
+        residual = _relative(spectrum * minimiser - b, np.linalg.norm(b, axis=1))
+        if (residual > OPTIMAL).any():
+            raise InputError(
+                f"instance {residual.argmax()} is unbounded below: b is not in the range of Q"
+            )
+        if self.has("x_star"):
+            given = (self["x_star"][:, None] @ basis)[:, 0]
+            size = spectrum[:, -1] * (np.linalg.norm(given, axis=1) + np.linalg.norm(x0, axis=1))
+            error = _relative(spectrum * given - b, size)
+            if (error > OPTIMAL).any():
+                raise InputError(f"instance {error.argmax()}: x_star is not optimal")
+        return self.adding(
+            spectrum=spectrum,
+            offset=x0 - minimiser,
+            x_star=(basis @ minimiser[..., None])[..., 0],
+            f_star=-np.sum(b * minimiser, axis=1) / 2,
+            residual=residual,
+            own_L=spectrum[:, -1],
+            own_mu=spectrum[:, 0],
+            own_radius=np.linalg.norm(x0 - minimiser, axis=1),
+        )
+
+    def stressed(self, factor: float) -> Self:
+        """Q and b scaled by `factor`; a start further away would only scale the loss."""
+        scaled = ("Q", "b", "spectrum", "f_star", "own_L", "own_mu")
+        return self.adding(**{name: factor * self[name] for name in scaled if self.has(name)})
+
+
+def _eigendecomposition(Q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    Q = Q.reshape(-1, *Q.shape[-2:])
+    skew = np.abs(Q - Q.mT).max(axis=(1, 2)) > NEGLIGIBLE * np.abs(Q).max(axis=(1, 2))
+    if skew.any():
+        raise InputError(f"Q of instance {skew.argmax()} is not symmetric")
+    spectrum, basis = np.linalg.eigh((Q + Q.mT) / 2)
+    size = np.abs(spectrum).max(axis=1, keepdims=True)
+    indefinite = (spectrum < -NEGLIGIBLE * size).any(axis=1)
+    if indefinite.any():
+        worst = indefinite.argmax()
+        raise InputError(
+            f"Q of instance {worst} is not positive semidefinite: it has the eigenvalue "
+            f"{spectrum[worst, 0]:.3g}"
+        )
+    noise = np.maximum(Q.shape[-1] * np.finfo(float).eps * size, -4 * spectrum[:, :1])
+    return np.where(spectrum > noise, spectrum, 0.0), basis
+
+
+def _relative(error: np.ndarray, size: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(error, axis=1) / np.where(size > 0, size, 1.0)
+
+
+PROBLEM = Quadratic

@@ -1,0 +1,97 @@
+"""Linear programs as saddle problems, whatever the storage of their matrix.
+
+min cᵀx with Ax = b, Gx ≤ h and lower ≤ x ≤ upper has M = [A; −G], q = [b; −h] and the
+Lagrangian cᵀx − uᵀ(Mx − q), with the multipliers of the inequalities non-negative.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from drl2o.errors import InputError
+from drl2o.pep.classes.convex import Convex
+from drl2o.pep.classes.linear_operator import BoundedOperator
+from drl2o.pep.oracles import Function, Instance, Operator, Oracles
+from drl2o.pep.tape import Scalar, Tape
+from drl2o.problems.base import Problem
+
+
+class Side(NamedTuple):
+    """A linear function on a box: the primal or the dual half of the Lagrangian."""
+
+    slope: Array  # c − Mᵀu*, or Mx* − q
+    lower: Array  # measured from the solution
+    upper: Array
+
+
+class SaddleProblem(Problem):
+    """A subclass gives M by `apply` and `adjoint`, the `vectors` of the LP, and `solved`.
+
+    An instance has `x0`, `u0`, `x_star` and `u_star`.
+    """
+
+    form = "saddle"
+    algorithm = "pdhg"
+    training_metric = "residual"
+    constant_names = {"L": "operator_norm", "radius": "radius"}
+
+    def apply(self, instance: Instance, x: Array) -> Array:
+        """Mx."""
+        raise NotImplementedError
+
+    def adjoint(self, instance: Instance, u: Array) -> Array:
+        """Mᵀu."""
+        raise NotImplementedError
+
+    def vectors(self, instance: Instance) -> tuple[Array, Array, Array, Array, Array]:
+        """c, q, the lower and upper bounds of x, and the lower bounds (−inf or 0) of u."""
+        raise NotImplementedError
+
+    def sides(self, z: Instance) -> tuple[Side, Side]:
+        c, q, lower, upper, floor = self.vectors(z)
+        x, u = z["x_star"], z["u_star"]
+        return (
+            Side(c - self.adjoint(z, u), lower - x, upper - x),
+            Side(self.apply(z, x) - q, floor - u, jnp.array(jnp.inf)),
+        )
+
+    def oracles(self, tape: Tape, instance: Instance) -> Oracles:
+        z = instance
+        sides = self.sides(z) if z else ()
+
+        def function(space: int) -> Function:
+            def proximal(v: Array, step: Array) -> Array:
+                slope, lower, upper = sides[space]
+                v = v - step * slope
+                return jnp.where(v < lower, lower, jnp.where(v > upper, upper, v))
+
+            return Function(tape, Convex(), lambda v: sides[space].slope @ v, proximal, space)
+
+        M = Operator(
+            tape,
+            BoundedOperator(self.constants.L),
+            lambda x: -self.apply(z, x),
+            lambda u: -self.adjoint(z, u),
+        )
+        x0 = tape.vector(0, "point", lambda: z["x0"] - z["x_star"])
+        u0 = tape.vector(1, "point", lambda: z["u0"] - z["u_star"])
+        return Oracles(tape, z, x0, function(0), u0=u0, g=function(1), M=M)
+
+    def measure(self, oracles: Oracles, iterate: tuple[Array, Array], metric: str) -> Scalar:
+        """The duality `gap`, the squared `distance` of x, or the gap plus the KKT `residual`.
+
+        The gap is zero at many points that are far from feasible or optimal. The residual is an
+        element of the saddle subdifferential, so it is zero only at a saddle point.
+        """
+        (x, u), inner = iterate, oracles.tape.inner
+        gap = oracles.f.value(x) + oracles.g.value(u)
+        if metric == "gap":
+            return gap
+        if metric == "distance":
+            return inner(x, x)
+        if metric != "residual":
+            raise InputError(f"unknown metric '{metric}': an LP has gap, distance and residual")
+        primal = oracles.g.grad(u) - oracles.M.apply(x)
+        dual = oracles.f.grad(x) + oracles.M.adjoint(u)
+        return gap + (inner(primal, primal) + inner(dual, dual)) / (2 * self.constants.L)
