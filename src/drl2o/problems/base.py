@@ -1,9 +1,10 @@
 """What a problem is: arrays, oracles, a class and verified optimal solutions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
+import jax
 import numpy as np
 
 from drl2o.errors import InputError
@@ -14,6 +15,8 @@ Arrays = dict[str, np.ndarray]
 
 RADIUS_MARGIN = 0.1
 ROUNDING = 1e-9  # the share by which an instance may exceed a constant and still be inside
+CHUNK_INSTANCES = 50
+CHUNK_BYTES = 2**23
 
 
 class Problem(Instances):
@@ -88,6 +91,26 @@ class Problem(Instances):
         each = {name: array for name, array in self.each.items() if name not in names}
         shared = {name: array for name, array in self.shared.items() if name not in names}
         return replace(self, each=each, shared=shared)
+
+    def uncentred(self) -> Self:
+        """A copy whose oracles measure vectors from the origin, which needs no solutions."""
+        starts = {"x_star": "x0", "u_star": "u0"}
+        zeros = {name: np.zeros(self[s].shape[1]) for name, s in starts.items() if self.has(s)}
+        problem = self.without(*zeros)
+        return replace(problem, shared=problem.shared | zeros)
+
+    def in_chunks(self, function: Callable[[Self], Any]) -> Any:
+        """The results of `function`, arrays with the leading axis N, a few instances at a time.
+
+        The last chunk is padded, so data sets of any length share one compiled shape.
+        """
+        instance_bytes = sum(array[0].nbytes for array in self.each.values())
+        size = np.clip(CHUNK_BYTES // instance_bytes, 1, CHUNK_INSTANCES)
+        count = len(self)
+        index = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
+        problem = replace(self, shared=jax.device_put(self.shared))
+        results = [jax.device_get(function(problem.take(chunk))) for chunk in index]
+        return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
 
     def own_constants(self) -> Constants:
         """The tightest constants of each instance, as arrays [N]."""

@@ -29,7 +29,8 @@ class Lasso(CompositeProblem):
 
     def proximal(self, instance: Instance, v: Array, step: Array) -> Array:
         threshold = step * instance["lam"]
-        return jnp.where(jnp.abs(v) > threshold, v - jnp.sign(v) * threshold, 0.0)
+        # In this order a run that has overflowed stays NaN instead of starting again from zero.
+        return jnp.where(jnp.abs(v) <= threshold, 0.0, v - jnp.sign(v) * threshold)
 
     def curvature(self) -> tuple[np.ndarray, np.ndarray]:
         A = (self.shared | self.each)["A"]

@@ -31,7 +31,16 @@ class Quadratic(SmoothProblem):
     def defaults(cls, sizes: Mapping[str, int]) -> Arrays:
         return {"b": np.zeros(sizes["d"])}
 
+    def objective(self, instance: Instance, x: Array) -> Array:
+        return x @ (instance["Q"] @ x / 2 - instance["b"])
+
+    def uncentred(self) -> Self:
+        return super().uncentred().without("spectrum", "offset")
+
     def oracles(self, tape: Tape, instance: Instance) -> Oracles:
+        if not self.has("spectrum"):
+            return super().oracles(tape, instance)
+
         def objective(x: Array) -> Array:
             return jnp.sum(instance["spectrum"] * x**2) / 2
 
