@@ -1,0 +1,248 @@
+"""The workflow's configuration, checked before any job. This module loads without JAX."""
+
+import pkgutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    ValidationError,
+)
+
+from drl2o.errors import InputError
+from drl2o.experiments import Experiment, get_experiment
+from drl2o.learning.recipes import RECIPES, Count, Positive, Recipe
+from drl2o.pipeline.sources import PACKAGE
+
+T = TypeVar("T")
+
+
+def _listed(value: Any) -> Any:
+    """On the command line `5` and `5,10` mean lists."""
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",")]
+    return [] if value is None else [value] if isinstance(value, int | float) else value
+
+
+def _known_algorithm(name: str) -> str:
+    known = [module.name for module in pkgutil.iter_modules([str(PACKAGE / "algorithms")])]
+    if not (Path(name).is_file() if name.endswith(".py") else name in known):
+        raise ValueError(f"'{name}' is not one of {', '.join(known)} or an existing .py file")
+    return name
+
+
+def _known_method(name: str) -> str:
+    if name.startswith("l2o-") and not name.endswith(".py"):
+        _known_algorithm(name.removeprefix("l2o-"))
+    elif name not in ("l2o", "dr-l2o", "opt-pep"):
+        raise ValueError(f"'{name}' is not l2o, dr-l2o, opt-pep or l2o-<algorithm>")
+    return name
+
+
+Many = Annotated[list[T], BeforeValidator(_listed), AfterValidator(lambda v: [*dict.fromkeys(v)])]
+Some = Annotated[Many[T], Field(min_length=1)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+$")]
+Folder = Annotated[str, Field(pattern=r"^[^{}]+$")]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class RecipeChanges(BaseModel):
+    """Its other keys are the fields of `Recipe`."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+    def apply(self, recipe: Recipe) -> Recipe:
+        return recipe.updated(**(self.model_extra or {}))
+
+
+class NamedRecipe(RecipeChanges):
+    base: Literal["paper", "tuned"]
+
+
+class RecipeUse(RecipeChanges):
+    horizons: Some[Count] | None = None
+
+
+class Sizes(Strict):
+    train: Count
+    validation: Count
+    test: Count
+    calibration: Count
+    reference: NonNegativeInt = 0
+
+
+class Shift(Strict):
+    title: str
+    size: Count
+    data: dict[str, Any]
+
+
+class Sweep(Strict):
+    title: str
+    size: Count
+    setting: str
+    values: Some[float]
+
+
+class Study(Strict):
+    """One entry of `experiments`: a distribution, its shifts, and what to train on it."""
+
+    source: str
+    algorithm: Annotated[str, AfterValidator(_known_algorithm)]
+    methods: Some[Annotated[str, AfterValidator(_known_method)]] = ["l2o", "dr-l2o", "opt-pep"]
+    horizons: Some[Count]
+    recipes: Annotated[dict[Name, RecipeUse], Field(min_length=1)]
+    tolerances: Some[Positive] = [0.01, 0.05, 0.1]
+    data: dict[str, Any] = {}
+    sizes: Sizes
+    shifted: Shift
+    second_shift: Shift | None = None
+    sweep: Sweep | None = None
+
+    def experiment(self, **changes: Any) -> Experiment:
+        return get_experiment(self.source)(**(self.data | changes))
+
+    def shifts(self) -> dict[str, Shift]:
+        named = {"shifted": self.shifted, "second_shift": self.second_shift}
+        return {name: shift for name, shift in named.items() if shift}
+
+    def held_out(self) -> dict[str, dict[str, Any]]:
+        """The `size` and `data` of each set that training and selection never see."""
+        sets: dict[str, tuple[int, dict[str, Any]]] = {
+            "test": (self.sizes.test, {}),
+            "calibration": (self.sizes.calibration, {}),
+        }
+        sets |= {name: (shift.size, shift.data) for name, shift in self.shifts().items()}
+        if sweep := self.sweep:
+            sets |= {f"sweep={v:g}": (sweep.size, {sweep.setting: v}) for v in sweep.values}
+        return {
+            name: {"size": size, "data": self.experiment(**changes).model_dump(mode="json")}
+            for name, (size, changes) in sets.items()
+        }
+
+    def trainee(self, method: str) -> tuple[str, str]:
+        """The objective and the algorithm: `l2o-alista` is L2O on ALISTA."""
+        if method.startswith("l2o-"):
+            return "l2o", method.removeprefix("l2o-")
+        return method, self.algorithm
+
+
+class Certificates(Strict):
+    clusters: Count | None
+    confidence: Annotated[float, Field(gt=0, lt=1)]
+
+
+class Config(Strict):
+    output: Folder
+    published: Folder
+    seeds: Some[NonNegativeInt]
+    only_experiments: Many[str]
+    only_recipes: Many[str]
+    only_horizons: Many[Count]
+    steps: Count | None
+    backend: Literal["structured", "clarabel", "diffcp"]
+    certificates: Certificates
+    recipes: dict[Name, NamedRecipe]
+    experiments: dict[Name, Study]
+
+    def recipe(self, experiment: str, name: str) -> Recipe:
+        """The base, then the changes in `recipes`, then the experiment's, then `steps`."""
+        named, use = self.recipes[name], self.experiments[experiment].recipes[name]
+        recipe = use.apply(named.apply(RECIPES[named.base]))
+        return recipe.updated(steps=self.steps) if self.steps else recipe
+
+    def horizons(self, experiment: str, recipe: str) -> list[int]:
+        study = self.experiments[experiment]
+        wanted = study.recipes[recipe].horizons or study.horizons
+        return sorted(k for k in wanted if k in (self.only_horizons or wanted))
+
+    def plan(self) -> list[tuple[str, str]]:
+        """The pairs of an experiment and a recipe that are to run."""
+        return [
+            (name, recipe)
+            for name, study in self.experiments.items()
+            for recipe in study.recipes
+            if name in (self.only_experiments or [name])
+            and recipe in (self.only_recipes or [recipe])
+            and self.horizons(name, recipe)
+        ]
+
+
+def load(raw: Mapping[str, Any]) -> Config:
+    """The checked configuration. An `InputError` names the key at fault."""
+    with _naming():
+        config = Config(**_normalised(raw))
+    for name, named in config.recipes.items():
+        with _naming("recipes", name):
+            named.apply(RECIPES[named.base])
+    for name, study in config.experiments.items():
+        _check_study(config, name, study)
+    _require_among("only_experiments", config.only_experiments, config.experiments)
+    _require_among("only_recipes", config.only_recipes, config.recipes)
+    horizons = {
+        k: None
+        for study in config.experiments.values()
+        for use in study.recipes.values()
+        for k in use.horizons or study.horizons
+    }
+    _require_among("only_horizons", config.only_horizons, horizons)
+    if not config.plan():
+        raise InputError("only_experiments, only_recipes and only_horizons leave nothing to run")
+    return config
+
+
+def _check_study(config: Config, name: str, study: Study) -> None:
+    with _naming("experiments", name, "source"):
+        get_experiment(study.source)
+    changes = {"data": {}} | {f"{key}.data": shift.data for key, shift in study.shifts().items()}
+    for key, changed in changes.items():
+        with _naming("experiments", name, key):
+            study.experiment(**changed)
+    with _naming("experiments", name, "sweep"):
+        study.held_out()
+    _require_among(f"experiments.{name}.recipes", study.recipes, config.recipes)
+    for recipe in study.recipes:
+        with _naming("experiments", name, "recipes", recipe):
+            config.recipe(name, recipe)
+
+
+def _require_among(key: str, values: Any, known: Mapping[Any, Any]) -> None:
+    for value in values:
+        if value not in known:
+            raise InputError(f"{key}: {value!r} is not one of {', '.join(map(str, known))}")
+
+
+def _normalised(value: Any) -> Any:
+    """Nested `--config` values arrive as text. Booleans become text, so that none passes as 1."""
+    if isinstance(value, Mapping):
+        return {str(key): _normalised(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_normalised(item) for item in value]
+    if isinstance(value, bool):
+        return str(value).lower()
+    return None if value in ("null", "None", "~") else value
+
+
+@contextmanager
+def _naming(*prefix: str) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as invalid:
+        lines = [
+            ".".join(map(str, (*prefix, *error["loc"])))
+            + (": unknown key" if error["type"] == "extra_forbidden" else f": {error['msg']}")
+            for error in invalid.errors()
+        ]
+        raise InputError("\n".join(lines)) from None
+    except InputError as error:
+        raise InputError(f"{'.'.join(prefix)}: {error}") from None
