@@ -36,6 +36,7 @@ class Shift(NamedTuple):
 class Certificate:
     """`robust` and `worst_case` are upper bounds, each with the duality gap of its solve."""
 
+    constants: Mapping[str, float]  # the class, named as in the data
     epsilon: float
     empirical: float
     robust: float
@@ -47,7 +48,7 @@ class Certificate:
     shifts: Mapping[str, Shift] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, Any]:
-        """The numbers but the gradient, flat: a shift's keys start with its name."""
+        """The bounds, flat: a shift's keys start with its name."""
         flat = {name: value for name, value in asdict(self).items() if isinstance(value, float)}
         for name, shift in self.shifts.items():
             flat |= {f"{name}_{key}": value for key, value in shift._asdict().items()}
@@ -72,8 +73,7 @@ def certificate(
     `calibration` holds instances that played no part in choosing the schedule or the constants.
     `groups` labels those that depend on each other, such as the faces of one person.
     """
-    if not epsilon >= 0:
-        raise InputError(f"epsilon must be 0, positive or inf, not {epsilon:g}")
+    require_epsilon(epsilon)
     problem.require_inside()
     worst = evaluate_risk(lifting, problem, schedule, np.inf, backend=backend)
     robust = worst
@@ -92,6 +92,7 @@ def certificate(
             distance = wasserstein(centres, evaluation.lifts(lifting, other, schedule))
             shifts[name] = Shift(distance, float(np.mean(~other.inside())))
     return Certificate(
+        constants=problem.named_constants(),
         epsilon=float(epsilon),
         empirical=float(evaluation.losses(lifting, problem, schedule).mean()),
         robust=float(min(robust.value, worst.value)),
@@ -102,6 +103,11 @@ def certificate(
         calibration=calibrated,
         shifts=shifts,
     )
+
+
+def require_epsilon(epsilon: float) -> None:
+    if not epsilon >= 0:
+        raise InputError(f"epsilon must be non-negative (inf is allowed), not {epsilon:g}")
 
 
 def calibrate(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from drl2o.errors import InputError
 
@@ -28,9 +29,13 @@ def split(
                 raise InputError(f"array '{name}' is missing; found {', '.join(arrays) or 'none'}")
             continue
         array = numeric(name, arrays[name], spec.infinite)
+        if not spec.axes and array.size == 1:
+            array = array.reshape(())
         if array.ndim not in (len(spec.axes), len(spec.axes) + 1):
-            shape = ", ".join(spec.axes)
-            raise InputError(f"'{name}' has shape {array.shape}, not ({shape}) or (N, {shape})")
+            one, many = ", ".join(spec.axes), ", ".join("N" + spec.axes)
+            raise InputError(f"'{name}' has shape {array.shape}, not ({one}) or ({many})")
+        if array.size == 0 and spec.required:
+            raise InputError(f"'{name}' is empty: its shape is {array.shape}")
         axes = spec.axes if array.ndim == len(spec.axes) else "N" + spec.axes
         for axis, size in zip(axes, array.shape, strict=True):
             expected, source = sizes.setdefault(axis, (size, name))
@@ -44,12 +49,18 @@ def split(
 
 def numeric(name: str, value: Any, infinite: bool = False) -> np.ndarray:
     """`value` as a C-ordered float64 array without NaN."""
-    array = np.asarray(value)
+    if sparse.issparse(value):
+        raise InputError(f"'{name}' must be dense: only an LP's A and G may be sparse")
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"'{name}' is ragged: all instances need one shape") from None
     if array.dtype.kind not in "biuf":
         raise InputError(f"'{name}' holds {array.dtype}, not real numbers")
     array = np.array(array, dtype=float, order="C")
     bad = np.isnan(array) if infinite else ~np.isfinite(array)
     if bad.any():
         where = tuple(np.argwhere(bad)[0].tolist())
-        raise InputError(f"'{name}' holds {array[where]} at index {where}")
+        entry = "NaN" if np.isnan(array[where]) else array[where]
+        raise InputError(f"'{name}' holds {entry}" + (f" at index {where}" if where else ""))
     return array

@@ -1,5 +1,6 @@
 """What a problem is: arrays, oracles, a class and verified optimal solutions."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -15,6 +16,8 @@ Arrays = dict[str, np.ndarray]
 
 RADIUS_MARGIN = 0.1
 ROUNDING = 1e-9  # the share by which an instance may exceed a constant and still be inside
+SINGLE_PRECISION = 1e-6  # the share by which a stated constant gives way to cover float32 data
+SCALE_LIMIT = 1e60  # of R and L·R, whose fourth powers must stay finite
 CHUNK_INSTANCES = 50
 CHUNK_BYTES = 2**23
 
@@ -24,6 +27,7 @@ class Problem(Instances):
 
     Beside the problem's own arrays, `each` holds `x_star`, the optimal value `f_star`, the
     relative optimality `residual`, and each instance's constants `own_L`, `own_mu`, `own_radius`.
+    In `shared`, `stated` tells for each class constant whether the data gave it.
     """
 
     arrays: ClassVar[Mapping[str, Spec]]
@@ -38,18 +42,11 @@ class Problem(Instances):
         An absent L or μ is the tightest that covers the instances, and an absent radius is the
         largest distance plus 10%. Stated constants are kept; see `require_inside`.
         """
+        stated = cls._constants_in(arrays)
         problem = cls.unsolved(arrays).solved()
-        own = problem.own_constants()
-        radius = (1 + RADIUS_MARGIN) * own.radius.max()
-        found = Constants(own.L.max() or 1.0, own.mu.min(), radius or 1.0)._asdict()
-        for field, name in cls.constant_names.items():
-            if name in arrays:
-                found[field] = _stated(name, arrays[name], may_be_zero=field == "mu")
-        L, mu, radius = map(float, found.values())
-        if mu > L and "mu" in arrays:
-            raise InputError(f"mu = {mu:g} is larger than L = {L:g}")
-        # The interpolation condition divides by L − μ; lowering μ only enlarges the class.
-        return problem.with_constants(Constants(L, min(mu, 0.999 * L), radius))
+        flags = np.array([field in stated for field in Constants._fields])
+        constants = _constants(problem.own_constants(), stated)
+        return replace(problem, shared=problem.shared | {"stated": flags}, constants=constants)
 
     @classmethod
     def unsolved(cls, arrays: Mapping[str, Any]) -> Self:
@@ -57,6 +54,11 @@ class Problem(Instances):
         each, shared, sizes = split(cls.arrays, arrays)
         if sizes["N"] == 0:
             raise InputError("the data holds no instance")
+        known = [*cls.arrays, *cls.constant_names.values()]
+        if unknown := [name for name in arrays if name not in known]:
+            logging.getLogger(__name__).warning(
+                "ignoring %s: this problem has only %s", ", ".join(unknown), ", ".join(known)
+            )
         shared = {k: v for k, v in cls.defaults(sizes).items() if k not in each} | shared
         return cls(each | {"index": np.arange(sizes["N"])}, shared, Constants(1.0, 0.0, 1.0))
 
@@ -64,6 +66,10 @@ class Problem(Instances):
     def defaults(cls, sizes: Mapping[str, int]) -> Arrays:
         """The values of the optional arrays."""
         return {}
+
+    def curvature(self) -> tuple[Any, Any]:
+        """L (‖M‖ for an LP) and μ of each instance, or of all at once."""
+        raise NotImplementedError
 
     def solved(self) -> Self:
         """A copy with the solutions and the other arrays that the class docstring lists."""
@@ -82,10 +88,18 @@ class Problem(Instances):
     def has(self, name: str) -> bool:
         return name in self.each or name in self.shared
 
-    def adding(self, **each: np.ndarray) -> Self:
+    def adding(self, **each: Any) -> Self:
         """A copy with these per-instance arrays added or replaced."""
         shared = {name: array for name, array in self.shared.items() if name not in each}
         return replace(self, each=self.each | each, shared=shared)
+
+    def scaled(self, factor: float, *names: str) -> Self:
+        """A copy with those of these arrays that it has multiplied by `factor`."""
+        each, shared = (
+            {name: factor * array if name in names else array for name, array in part.items()}
+            for part in (self.each, self.shared)
+        )
+        return replace(self, each=each, shared=shared)
 
     def without(self, *names: str) -> Self:
         each = {name: array for name, array in self.each.items() if name not in names}
@@ -116,6 +130,21 @@ class Problem(Instances):
         """The tightest constants of each instance, as arrays [N]."""
         return Constants(self["own_L"], self["own_mu"], self["own_radius"])
 
+    def named_constants(self) -> dict[str, float]:
+        """The class constants, under the names that they have in the data."""
+        names = self.constant_names
+        return {name: float(getattr(self.constants, field)) for field, name in names.items()}
+
+    def stated_constants(self) -> dict[str, float]:
+        """The fields of `constants` that the data gave."""
+        pairs = zip(self.constants._asdict().items(), self.shared["stated"], strict=True)
+        return {field: value for (field, value), stated in pairs if stated}
+
+    def in_class(self, named: Mapping[str, Any]) -> Self:
+        """A copy that takes from `named` the constants that its own data left out."""
+        chosen = self._constants_in(named) | self.stated_constants()
+        return self.with_constants(_constants(self.own_constants(), chosen))
+
     def inside(self) -> np.ndarray:
         """For each instance, whether the class covers it."""
         return np.all(list(self._covered().values()), axis=0)
@@ -134,6 +163,14 @@ class Problem(Instances):
                     "would cover it"
                 )
 
+    @classmethod
+    def _constants_in(cls, named: Mapping[str, Any]) -> dict[str, float]:
+        return {
+            field: _stated(name, named[name], may_be_zero=field == "mu")
+            for field, name in cls.constant_names.items()
+            if name in named
+        }
+
     def _covered(self) -> Arrays:
         own, stated = self.own_constants(), self.constants
         return {
@@ -143,8 +180,41 @@ class Problem(Instances):
         }
 
 
+def require_optimal(residual: np.ndarray, limit: float, complaint: str) -> None:
+    """Raise, naming the worst instance, unless every optimality residual is within `limit`."""
+    if not (residual <= limit).all():
+        worst = int(np.argmax(residual))
+        raise InputError(
+            f"instance {worst}: {complaint} (optimality residual {residual[worst]:.1e}, "
+            f"limit {limit:g})"
+        )
+
+
+def _constants(own: Constants, stated: Mapping[str, float]) -> Constants:
+    tight = Constants(own.L.max(), own.mu.min(), own.radius.max())
+    L = stated.get("L", tight.L or 1.0)
+    mu = stated.get("mu", min(tight.mu, L))
+    radius = stated.get("radius", (1 + RADIUS_MARGIN) * tight.radius or 1.0)
+    if mu > L * (1 + SINGLE_PRECISION):
+        raise InputError(f"mu = {mu:g} is larger than L = {L:g}")
+    if not all(1 / SCALE_LIMIT <= size <= SCALE_LIMIT for size in (radius, L * radius)):
+        raise InputError(
+            f"radius = {radius:g} and L·radius = {L * radius:g} must lie between "
+            f"{1 / SCALE_LIMIT:g} and {SCALE_LIMIT:g}: rescale the data"
+        )
+    if L < tight.L <= L * (1 + SINGLE_PRECISION):
+        L = tight.L
+    if mu > tight.mu >= mu - L * SINGLE_PRECISION:
+        mu = tight.mu
+    if radius < tight.radius <= radius * (1 + SINGLE_PRECISION):
+        radius = tight.radius
+    # The interpolation condition divides by L − μ; lowering μ only enlarges the class.
+    return Constants(float(L), float(min(mu, 0.999 * L)), float(radius))
+
+
 def _stated(name: str, value: Any, may_be_zero: bool) -> float:
     array = numeric(name, value)
     if array.size != 1 or array.item() < 0 or (array.item() == 0 and not may_be_zero):
-        raise InputError(f"'{name}' must be one positive number, not {array.tolist()}")
+        found = array.item() if array.size == 1 else f"an array of shape {array.shape}"
+        raise InputError(f"'{name}' must be one positive number, not {found}")
     return array.item()

@@ -20,6 +20,7 @@ class Lasso(CompositeProblem):
         "x0": Spec("n", required=False),
         "x_star": Spec("n", required=False),
     }
+    constant_names = {"L": "L", "radius": "radius"}
 
     def objective(self, instance: Instance, x: Array) -> Array:
         return jnp.sum((instance["A"] @ x - instance["b"]) ** 2) / 2
@@ -43,7 +44,7 @@ class Lasso(CompositeProblem):
 
     def stressed(self, factor: float) -> Self:
         """b scaled by `factor`."""
-        return self.adding(b=factor * self["b"]).without("x_star").solved()
+        return self.scaled(factor, "b").without("x_star").solved()
 
 
 PROBLEM = Lasso

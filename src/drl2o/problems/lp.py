@@ -1,7 +1,8 @@
 """Linear programs: min cᵀx with Ax = b, Gx ≤ h and lower ≤ x ≤ upper."""
 
 from collections.abc import Mapping
-from typing import Self
+from dataclasses import replace
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,19 +11,25 @@ from scipy import sparse
 
 from drl2o.errors import InputError
 from drl2o.pep.oracles import Instance
-from drl2o.problems import lp_solution
-from drl2o.problems.arrays import Spec
-from drl2o.problems.base import Arrays
+from drl2o.problems import lp_solution, matrices
+from drl2o.problems.arrays import Spec, numeric
+from drl2o.problems.base import Arrays, require_optimal
 from drl2o.problems.saddle import SaddleProblem
+
+RIGHT_SIDES = {"A": "b", "G": "h"}
 
 
 class LinearProgram(SaddleProblem):
+    """A and G may each be dense or sparse; see `drl2o.problems.matrices`."""
+
     arrays = {
         "c": Spec("n"),
         "A": Spec("pn", required=False),
         "b": Spec("p", required=False),
         "G": Spec("mn", required=False),
         "h": Spec("m", required=False),
+        **dict.fromkeys(matrices.sparse_names("A"), Spec("a", required=False)),
+        **dict.fromkeys(matrices.sparse_names("G"), Spec("g", required=False)),
         "lower": Spec("n", required=False, infinite=True),
         "upper": Spec("n", required=False, infinite=True),
         "x0": Spec("n", required=False),
@@ -34,10 +41,14 @@ class LinearProgram(SaddleProblem):
     @classmethod
     def defaults(cls, sizes: Mapping[str, int]) -> Arrays:
         n, p, m = sizes["n"], sizes.get("p", 0), sizes.get("m", 0)
-        return {
-            "A": np.zeros((0, n)),
+        if sizes.get("r", p + m) != p + m:
+            raise InputError(
+                f"'u0' and 'u_star' need {p + m} entries, one for each row of A and of G, "
+                f"not {sizes['r']}"
+            )
+        absent = {name: np.zeros((0, n)) for name, rows in (("A", p), ("G", m)) if rows == 0}
+        return absent | {
             "b": np.zeros(0),
-            "G": np.zeros((0, n)),
             "h": np.zeros(0),
             "lower": np.full(n, -np.inf),
             "upper": np.full(n, np.inf),
@@ -45,12 +56,43 @@ class LinearProgram(SaddleProblem):
             "u0": np.zeros(p + m),
         }
 
+    @classmethod
+    def unsolved(cls, arrays: Mapping[str, Any]) -> Self:
+        arrays, shapes = _normalised(arrays)
+        problem = super().unsolved(arrays)
+        each, shared = dict(problem.each), dict(problem.shared)
+        for name, side in RIGHT_SIDES.items():
+            shape = (problem[side].shape[1], problem["c"].shape[1])
+            if shapes.get(name, shape) != shape:
+                raise InputError(
+                    f"'{name}' has shape {shapes[name]}, but '{side}' and 'c' make it {shape}"
+                )
+            for key, size in zip(matrices.sparse_names(name)[1:], shape, strict=True):
+                holder = each if key in each else shared
+                if key in holder:
+                    holder[key] = matrices.checked_indices(key, holder[key], size)
+        lower, upper = problem["lower"], problem["upper"]
+        if (empty := (lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
+            i, j = np.argwhere(empty)[0]
+            raise InputError(
+                f"instance {i} is infeasible: x[{j}] has lower = {lower[i, j]:g} "
+                f"and upper = {upper[i, j]:g}"
+            )
+        return replace(problem, each=each, shared=shared)
+
     def apply(self, instance: Instance, x: Array) -> Array:
-        return jnp.concatenate([instance["A"] @ x, -instance["G"] @ x])
+        Ax, Gx = (
+            matrices.multiply(instance, name, x, len(instance[side]), transpose=False)
+            for name, side in RIGHT_SIDES.items()
+        )
+        return jnp.concatenate([Ax, -Gx])
 
     def adjoint(self, instance: Instance, u: Array) -> Array:
-        equalities = len(instance["b"])
-        return u[:equalities] @ instance["A"] - u[equalities:] @ instance["G"]
+        from_A, from_G = (
+            matrices.multiply(instance, name, part, len(instance["c"]), transpose=True)
+            for name, part in zip(RIGHT_SIDES, jnp.split(u, [len(instance["b"])]), strict=True)
+        )
+        return from_A - from_G
 
     def vectors(self, instance: Instance) -> tuple[Array, Array, Array, Array, Array]:
         z = instance
@@ -58,40 +100,71 @@ class LinearProgram(SaddleProblem):
         return z["c"], jnp.concatenate([z["b"], -z["h"]]), z["lower"], z["upper"], floor
 
     def standard_form(self, i: int) -> lp_solution.StandardForm:
-        M = sparse.csr_array(np.vstack([self["A"][i], -self["G"][i]]))
-        q = np.concatenate([self["b"][i], -self["h"][i]])
-        return lp_solution.StandardForm(
-            self["c"][i], M, q, len(self["b"][i]), self["lower"][i], self["upper"][i]
+        z = self.shared | self.take(i).each
+        A, G = (
+            matrices.as_scipy(z, name, (len(z[side]), len(z["c"])))
+            for name, side in RIGHT_SIDES.items()
         )
+        M, q = sparse.vstack([A, -G], format="csr"), np.concatenate([z["b"], -z["h"]])
+        return lp_solution.StandardForm(z["c"], M, q, len(z["b"]), z["lower"], z["upper"])
+
+    def curvature(self) -> tuple[np.ndarray, np.ndarray]:
+        varies = any(name.partition("_")[0] in RIGHT_SIDES for name in self.each)
+        forms = map(self.standard_form, range(len(self) if varies else 1))
+        norms = np.array([lp_solution.operator_norm(lp.M) for lp in forms])
+        return np.resize(norms, len(self)), np.zeros(len(self))
 
     def solved(self) -> Self:
-        rows = []
-        for i in range(len(self)):
-            lp = self.standard_form(i)
-            if self.has("x_star") and self.has("u_star"):
-                x, u = self["x_star"][i], self["u_star"][i]
-            else:
-                x, u = lp_solution.saddle_point(lp, f"instance {i}")
-            residual = lp_solution.residual(lp, x, u)
-            if not residual <= lp_solution.OPTIMAL:
-                raise InputError(f"instance {i}: x_star and u_star are not optimal")
-            rows.append((x, u, lp.c @ x, residual, lp_solution.operator_norm(lp.M)))
-        x, u, f_star, residuals, norm = map(np.array, zip(*rows, strict=True))
-        distance = np.linalg.norm(np.hstack([self["x0"] - x, self["u0"] - u]), axis=1)
+        rows = zip(*map(self._solution, range(len(self))), strict=True)
+        x, u, residual = map(np.array, rows)
+        supplied = " or ".join(filter(self.has, ("x_star", "u_star")))
+        require_optimal(residual, lp_solution.OPTIMAL, f"{supplied} is not optimal")
+        norm, mu = self.curvature()
         return self.adding(
             x_star=x,
             u_star=u,
-            f_star=f_star,
-            residual=residuals,
+            f_star=np.sum(self["c"] * x, axis=1),
+            residual=residual,
             own_L=norm,
-            own_mu=np.zeros(len(self)),
-            own_radius=distance,
+            own_mu=mu,
+            own_radius=np.linalg.norm(np.hstack([self["x0"] - x, self["u0"] - u]), axis=1),
         )
 
     def stressed(self, factor: float) -> Self:
         """b, h and the bounds scaled by `factor`, which moves x* and keeps u*."""
-        scaled = {name: factor * self[name] for name in ("b", "h", "lower", "upper", "x_star")}
-        return self.adding(**scaled).solved()
+        return self.scaled(factor, "b", "h", "lower", "upper", "x_star").solved()
+
+    def _solution(self, i: int) -> tuple[np.ndarray, np.ndarray, float]:
+        # Any optimal x and any optimal u form a saddle point, so either may be supplied alone.
+        lp, names = self.standard_form(i), ("x_star", "u_star")
+        found = {name: self[name][i] for name in names if self.has(name)}
+        if len(found) < len(names):
+            point = lp_solution.saddle_point(lp, f"instance {i}")
+            found = dict(zip(names, point, strict=True)) | found
+        x, u = found["x_star"], found["u_star"]
+        return x, u, lp_solution.residual(lp, x, u)
+
+
+def _normalised(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, tuple[int, ...]]]:
+    """Plain arrays, with full bounds and without empty constraints, and SciPy matrices' shapes."""
+    arrays, shapes = dict(given), {}
+    for name, side in RIGHT_SIDES.items():
+        parts = matrices.sparse_names(name)
+        if found := matrices.as_entries(name, arrays.get(name)):
+            del arrays[name]
+            arrays, shapes[name] = arrays | found[0], found[1]
+        is_sparse = any(part in arrays for part in parts)
+        if is_sparse and name in arrays:
+            raise InputError(f"'{name}' is given both dense and sparse")
+        needed = [*(parts if is_sparse else [name]), side]
+        if all(numeric(key, arrays[key]).size == 0 for key in needed if key in arrays):
+            arrays = {key: value for key, value in arrays.items() if key not in needed}
+        elif missing := [key for key in needed if key not in arrays]:
+            raise InputError(f"array '{missing[0]}' is missing: {', '.join(needed)} go together")
+    for name in ("lower", "upper"):
+        if name in arrays and "c" in arrays and numeric(name, arrays[name], True).ndim == 0:
+            arrays[name] = np.full(numeric("c", arrays["c"]).shape[-1:], arrays[name])
+    return arrays, shapes
 
 
 PROBLEM = LinearProgram

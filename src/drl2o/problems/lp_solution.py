@@ -49,7 +49,8 @@ def saddle_point(lp: StandardForm, label: str) -> tuple[np.ndarray, np.ndarray]:
     u[lp.equalities :] = np.maximum(u[lp.equalities :], 0.0)
     if not residual(lp, x, u) <= OPTIMAL:
         raise InputError(
-            f"{label} was not solved (Clarabel: {result.status}); supply x_star, u_star"
+            f"{label} was not solved (Clarabel: {result.status}): it may be infeasible, unbounded "
+            "or badly scaled; rescale it, or supply x_star and u_star"
         )
     return x, u
 
@@ -80,6 +81,11 @@ def operator_norm(M: sparse.csr_array) -> float:
 def _units(lp: StandardForm) -> tuple[float, float, float]:
     """Typical sizes of x, c and M, which make the tolerances independent of the units."""
     row_unit = np.abs(lp.M.data).max(initial=0.0) or 1.0
-    bounds = np.abs(np.concatenate([lp.lower, lp.upper]))
-    x_unit = np.abs(lp.q).max(initial=0.0) / row_unit or bounds[bounds < np.inf].max(initial=0.0)
+    x_unit = _typical(lp.q) / row_unit or _typical(np.concatenate([lp.lower, lp.upper]))
     return x_unit or 1.0, np.abs(lp.c).max() or 1.0, row_unit
+
+
+def _typical(values: np.ndarray) -> float:
+    """A median, so that a huge number that stands for "no limit" does not loosen the checks."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    return float(np.quantile(sizes, 0.5, method="lower")) if len(sizes) else 0.0

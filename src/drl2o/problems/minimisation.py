@@ -14,10 +14,11 @@ from drl2o.pep.classes.convex import Convex
 from drl2o.pep.classes.smooth_convex import SmoothConvex
 from drl2o.pep.oracles import Function, Instance, Oracles
 from drl2o.pep.tape import Scalar, Tape
-from drl2o.problems.base import Arrays, Problem
+from drl2o.problems.base import Arrays, Problem, require_optimal
 
 SOLVED = 1e-12  # the relative residual at which the search for a minimiser stops
 OPTIMAL = 1e-6  # the relative residual past which a point is not a minimiser
+SUPPLIED = 1e-4  # the same for a supplied x_star, which is then polished
 MAX_ITERATIONS = 200_000
 
 
@@ -29,10 +30,6 @@ class SmoothProblem(Problem):
 
     def objective(self, instance: Instance, x: Array) -> Array:
         """f(x), in JAX."""
-        raise NotImplementedError
-
-    def curvature(self) -> tuple[np.ndarray, np.ndarray]:
-        """L and μ of each instance, or of all at once."""
         raise NotImplementedError
 
     def function_class(self) -> FunctionClass:
@@ -65,12 +62,10 @@ class SmoothProblem(Problem):
         L, mu = (np.broadcast_to(c, len(self)).astype(float) for c in self.curvature())
         problem = self.adding(own_L=L, own_mu=mu)
         if self.has("x_star"):
-            _require_optimal(_search(problem, self["x_star"], 0)[1], "x_star is not optimal")
+            require_optimal(_search(problem, 0)[1], SUPPLIED, "x_star is not optimal")
         # A supplied solution is polished too: the lifts inherit its error.
-        x_star, residual, f_star = _search(
-            problem, self["x_star" if self.has("x_star") else "x0"], MAX_ITERATIONS
-        )
-        _require_optimal(residual, "no minimiser was found; supply x_star")
+        x_star, residual, f_star = _search(problem, MAX_ITERATIONS)
+        require_optimal(residual, OPTIMAL, "no minimiser was found, so supply x_star")
         own_radius = np.linalg.norm(self["x0"] - x_star, axis=1)
         return problem.adding(
             x_star=x_star, f_star=f_star, residual=residual, own_radius=own_radius
@@ -102,25 +97,18 @@ class CompositeProblem(SmoothProblem):
         return oracles
 
 
-def _require_optimal(residual: np.ndarray, complaint: str) -> None:
-    if not (residual <= OPTIMAL).all():
-        worst = int(np.argmax(residual))
-        raise InputError(
-            f"instance {worst}: {complaint} (optimality residual {residual[worst]:.1e}, "
-            f"limit {OPTIMAL:g})"
-        )
-
-
-def _search(problem: SmoothProblem, starts: np.ndarray, iterations: int) -> list[np.ndarray]:
+def _search(problem: SmoothProblem, iterations: int) -> tuple[np.ndarray, ...]:
     """Minimisers, residuals and values, in chunks, so that a slow instance holds up few others."""
-    chunks = np.array_split(np.arange(len(problem)), -(-len(problem) // 128))
-    results = [_restarted_fista(problem.take(c), starts[c], iterations) for c in chunks]
-    return [np.concatenate(part) for part in zip(*results, strict=True)]
+    start = problem["x_star" if problem.has("x_star") else "x0"]
+    # Without what an earlier search added, every search has the same compiled shape.
+    problem = problem.without("x_star", "f_star", "residual", "own_radius", "stated")
+    problem = problem.adding(start=start)
+    return problem.in_chunks(lambda chunk: _restarted_fista(chunk, iterations))
 
 
 @jax.jit
-def _restarted_fista(problem: SmoothProblem, starts: Array, iterations: int) -> tuple[Array, ...]:
-    def one(own: Instance, start: Array) -> tuple[Array, ...]:
+def _restarted_fista(problem: SmoothProblem, iterations: int) -> tuple[Array, ...]:
+    def one(own: Instance) -> tuple[Array, ...]:
         z = {**problem.shared, **own}
         step = 1 / jnp.where(z["own_L"] > 0, z["own_L"], 1.0)
 
@@ -139,8 +127,8 @@ def _restarted_fista(problem: SmoothProblem, starts: Array, iterations: int) -> 
         x, *_ = jax.lax.while_loop(
             lambda state: (state[3] > SOLVED) & (state[4] < iterations),
             iterate,
-            (start, start, 0, jnp.inf, 0),
+            (z["start"], z["start"], 0, jnp.inf, 0),
         )
         return x, advance(x)[1], problem.objective(z, x) + problem.regulariser(z, x)
 
-    return jax.vmap(one)(problem.each, starts)
+    return jax.vmap(one)(problem.each)

@@ -11,8 +11,8 @@ from drl2o.errors import InputError
 from drl2o.pep.oracles import Function, Instance, Oracles
 from drl2o.pep.tape import Tape
 from drl2o.problems.arrays import Spec
-from drl2o.problems.base import Arrays
-from drl2o.problems.minimisation import OPTIMAL, SmoothProblem
+from drl2o.problems.base import Arrays, require_optimal
+from drl2o.problems.minimisation import OPTIMAL, SUPPLIED, SmoothProblem
 
 NEGLIGIBLE = 1e-6  # asymmetry or negative curvature, relative to ‖Q‖, that float32 can cause
 
@@ -47,6 +47,10 @@ class Quadratic(SmoothProblem):
         x0 = tape.vector(0, "point", lambda: instance["offset"])
         return Oracles(tape, instance, x0, Function(tape, self.function_class(), objective))
 
+    def curvature(self) -> tuple[np.ndarray, np.ndarray]:
+        spectrum, _ = _eigendecomposition((self.shared | self.each)["Q"])
+        return spectrum[:, -1], spectrum[:, 0]
+
     def solved(self) -> Self:
         spectrum, basis = _eigendecomposition((self.shared | self.each)["Q"])
         b, x0 = ((self[name][:, None] @ basis)[:, 0] for name in ("b", "x0"))
@@ -54,17 +58,14 @@ class Quadratic(SmoothProblem):
         curved = spectrum > 0
         # Along a flat direction the nearest minimiser keeps the start's coordinate.
         minimiser = np.where(curved, b / np.where(curved, spectrum, 1.0), x0)
-        residual = _relative(spectrum * minimiser - b, np.linalg.norm(b, axis=1))
-        if (residual > OPTIMAL).any():
-            raise InputError(
-                f"instance {residual.argmax()} is unbounded below: b is not in the range of Q"
-            )
+        size = spectrum[:, -1] * np.linalg.norm(curved * minimiser, axis=1)
+        residual = _relative(spectrum * minimiser - b, size + np.linalg.norm(b, axis=1))
+        require_optimal(residual, OPTIMAL, "f is unbounded below, as b is not in the range of Q")
         if self.has("x_star"):
             given = (self["x_star"][:, None] @ basis)[:, 0]
             size = spectrum[:, -1] * (np.linalg.norm(given, axis=1) + np.linalg.norm(x0, axis=1))
-            error = _relative(spectrum * given - b, size)
-            if (error > OPTIMAL).any():
-                raise InputError(f"instance {error.argmax()}: x_star is not optimal")
+            error = _relative(spectrum * given - b, size + np.linalg.norm(b, axis=1))
+            require_optimal(error, SUPPLIED, "x_star is not optimal")
         return self.adding(
             spectrum=spectrum,
             offset=x0 - minimiser,
@@ -78,8 +79,7 @@ class Quadratic(SmoothProblem):
 
     def stressed(self, factor: float) -> Self:
         """Q and b scaled by `factor`; a start further away would only scale the loss."""
-        scaled = ("Q", "b", "spectrum", "f_star", "own_L", "own_mu")
-        return self.adding(**{name: factor * self[name] for name in scaled if self.has(name)})
+        return self.scaled(factor, "Q", "b", "spectrum", "f_star", "own_L", "own_mu")
 
 
 def _eigendecomposition(Q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -93,8 +93,8 @@ def _eigendecomposition(Q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if indefinite.any():
         worst = indefinite.argmax()
         raise InputError(
-            f"Q of instance {worst} is not positive semidefinite: it has the eigenvalue "
-            f"{spectrum[worst, 0]:.3g}"
+            f"Q of instance {worst} is indefinite, not positive semidefinite: it has the "
+            f"eigenvalue {spectrum[worst, 0]:.3g}"
         )
     noise = np.maximum(Q.shape[-1] * np.finfo(float).eps * size, -4 * spectrum[:, :1])
     return np.where(spectrum > noise, spectrum, 0.0), basis

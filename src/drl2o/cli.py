@@ -1,0 +1,120 @@
+"""The command line's arguments. JAX loads only when a command runs, so help comes at once."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from drl2o import runtime
+from drl2o.errors import InputError, SolverError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 1 for bad input or a failed solve, and 2 for bad arguments."""
+    parser = _parser()
+    arguments, rest = parser.parse_known_args(argv)
+    if arguments.command == "reproduce":
+        os.execv(sys.executable, snakemake_command(arguments.preset, rest))
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    runtime.configure()
+    from drl2o import commands
+
+    log, handler = logging.getLogger("drl2o"), logging.StreamHandler()
+    log.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
+    log.addHandler(handler)
+    try:
+        getattr(commands, arguments.command)(arguments)
+    except BrokenPipeError:
+        sys.stdout = None  # or Python complains again as it exits
+        return 1
+    except (InputError, SolverError, OSError, MemoryError) as error:
+        print(f"drl2o: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("drl2o: interrupted", file=sys.stderr)
+        return 130
+    finally:
+        log.removeHandler(handler)
+    return 0
+
+
+def snakemake_command(preset: str | None, arguments: Sequence[str]) -> list[str]:
+    """Snakemake on the workflow that came with this package, in the current directory."""
+    package = Path(__file__).resolve().parent
+    home = package / "_workflow" if (package / "_workflow").is_dir() else package.parents[1]
+    arguments = [
+        str(home / word) if word.startswith("workflow/") and not Path(word).exists() else word
+        for word in arguments
+    ]
+    # Snakemake keeps only its last --configfile, so the preset joins the user's, before them.
+    files = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    files.add_argument("--configfile", "--configfiles", nargs="+", action="extend", default=[])
+    found, arguments = files.parse_known_args(arguments)
+    configs = [str(home / f"workflow/presets/{preset}.yaml")] * bool(preset) + found.configfile
+    options = ["--configfile", *configs] if configs else []
+    snakefile = str(home / "Snakefile")
+    return [sys.executable, "-m", "snakemake", *options, "--snakefile", snakefile, *arguments]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="drl2o",
+        description="Learn step sizes of first-order methods, with a robustness certificate.",
+    )
+    parser.add_argument("--version", action="version", version=version("drl2o"))
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    learn = command("learn", "learn a schedule for your instances, and certify it")
+    certify = command("certify", "bound a schedule's robust risk and worst case")
+    evaluate = command("evaluate", "list each instance's loss beside the baselines'")
+    for each in (learn, certify, evaluate):
+        add = each.add_argument
+        add("data", metavar="DATA", type=Path, help="a .npz or HDF5 file of instances")
+        add("--problem", required=True, help="quadratic, lasso, lp, … or your own .py file")
+        add("--algorithm", help="momentum, nesterov, fista, … or your own .py file")
+        add("--json", action="store_true", help="print JSON")
+        add("--quiet", action="store_true", help="show no progress")
+        default = "residual for an LP, else gap" if each is learn else "gap"
+        add("--metric", help=f"gap, distance or, for an LP, residual (default: {default})")
+        if each is not learn:
+            add("--schedule", required=True, type=Path, help="a CSV with a row for each step")
+        if each is not evaluate:
+            _choice(each, "--backend", "the conic solver", "structured", "clarabel", "diffcp")
+
+    add = learn.add_argument
+    add("--horizon", required=True, type=int, metavar="K", help="the number of steps to learn")
+    add("--out", required=True, type=Path, help="the CSV to write; its JSON goes beside it")
+    _choice(learn, "--method", "robust, mean or worst-case loss", "dr-l2o", "l2o", "opt-pep")
+    _choice(learn, "--recipe", "the settings of training and selection", "tuned", "paper")
+    add("--epsilon", type=float, help="the radius, from 0 to inf (default: chosen by the recipe)")
+    add("--steps", type=int, help="training steps (default: the recipe's)")
+    add("--batch-size", type=int, help="instances in a training step (default: the recipe's)")
+    add("--margin", type=float, help="the share by which to widen constants that DATA leaves out")
+    add("--seed", type=int, default=0, help="of the split and the batches (default: 0)")
+
+    add = certify.add_argument
+    add("--epsilon", required=True, type=float, help="the radius, from 0 to inf")
+    _choice(certify, "--norm", "in which the radius is measured", "unitless", "frobenius")
+    _choice(certify, "--loss", "of the last step or of all", "final", "weighted")
+    add("--clusters", type=int, help="a quicker upper bound from so many means (default: exact)")
+    add("--calibration", type=Path, metavar="FILE", help="unseen instances, to bound the true risk")
+    add("--confidence", type=float, default=0.95, help="of that bound (default: 0.95)")
+    add("--shifted", type=Path, metavar="FILE", help="other instances, to measure their distance")
+
+    evaluate.add_argument("--out", type=Path, help="write the table there instead of printing it")
+
+    reproduce = command("reproduce", "run the paper's workflow; other arguments go to Snakemake")
+    reproduce.add_argument("--preset", choices=("quick", "full"), help="a built-in configuration")
+    return parser
+
+
+def _choice(parser: argparse.ArgumentParser, flag: str, meaning: str, *choices: str) -> None:
+    help = f"{meaning} (default: {choices[0]})"
+    parser.add_argument(flag, choices=choices, default=choices[0], help=help)

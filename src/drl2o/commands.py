@@ -1,0 +1,124 @@
+"""What `drl2o learn`, `certify` and `evaluate` do and print."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from drl2o import api
+from drl2o.errors import InputError
+from drl2o.formats.data import read_arrays
+from drl2o.formats.schedule import Schedule, record_path, require_horizon, require_writable, to_json
+from drl2o.learning.certificate import require_epsilon
+from drl2o.pipeline.storage import replacing
+from drl2o.problems import get_problem
+from drl2o.problems.base import Problem
+
+log = logging.getLogger(__name__)
+
+
+def learn(given: Namespace) -> None:
+    require_horizon(given.horizon)
+    require_epsilon(given.epsilon or 0.0)
+    _require_distinct(given.out, given.data)
+    require_writable(given.out)
+    options = ("algorithm", "method", "recipe", "epsilon", "seed", "backend")
+    settings = ("metric", "steps", "batch_size", "margin")
+    chosen = {k: v for k, v in vars(given).items() if k in options + settings and v is not None}
+    problem, _ = _problem(given, given.data)
+    schedule = api.learn(problem, given.horizon, progress=not given.quiet, **chosen)
+    schedule.save(given.out)
+    report = schedule.report
+    if given.json:
+        print(to_json({"constants": schedule.constants, **report}))
+        return
+    print(f"wrote {given.out} and {record_path(given.out)}")
+    print(_class_line(problem, schedule.constants, "worked out from the data, with a margin"))
+    print(_loss_line(report))
+    columns = {}
+    for name, part in (("learned", report), ("standard step", report["standard"])):
+        bounds = part["certificate"] or {}
+        columns[name] = {"validation loss": part["validation_loss"]} | {
+            label: bounds[key] for key, label in _RISKS.items() if key in bounds
+        }
+    print(pd.DataFrame(columns).to_string(float_format="{:.6g}".format))
+
+
+def certify(given: Namespace) -> None:
+    require_epsilon(given.epsilon)
+    schedule = Schedule.load(given.schedule, given.algorithm, get_problem(given.problem))
+    problem, _ = _problem(given, given.data)
+    extras: dict[str, Any] = {"confidence": given.confidence, "backend": given.backend}
+    if given.calibration:
+        extras["calibration"], extras["groups"] = _problem(given, given.calibration)
+    if given.shifted:
+        extras["shifted"] = {"shifted": _problem(given, given.shifted)[0]}
+    if schedule.constants:
+        log.info("constants that the data leaves out come from %s", record_path(given.schedule))
+    settings = {key: getattr(given, key) for key in ("norm", "loss", "clusters")}
+    settings["metric"] = given.metric or "gap"
+    result = api.certify(problem, schedule, given.epsilon, **settings, **extras)
+    bounds = result.as_dict()
+    if given.json:
+        finite = np.isfinite(result.robust) and np.isfinite(result.robust_gradient).all()
+        slopes = zip(schedule.algorithm.columns, result.robust_gradient.T.tolist(), strict=True)
+        gradient = {"robust_gradient": dict(slopes) if finite else None}
+        print(to_json(bounds | gradient | settings | {"constants": result.constants}))
+        return
+    print(_class_line(problem, result.constants, "not stated in the data"))
+    print(_loss_line(bounds | settings))
+    for key, value in bounds.items():
+        if key != "epsilon":
+            print(f"{_RISKS.get(key, key.replace('_', ' ')):<22}{value:.8g}")
+
+
+def evaluate(given: Namespace) -> None:
+    if given.out:
+        _require_distinct(given.out, given.data, given.schedule, record_path(given.schedule))
+    schedule = Schedule.load(given.schedule, given.algorithm, get_problem(given.problem))
+    frame = api.evaluate(_problem(given, given.data)[0], schedule, metric=given.metric or "gap")
+    text = (
+        to_json(frame.to_dict("list")) + "\n" if given.json else frame.to_csv(lineterminator="\n")
+    )
+    if given.out:
+        with replacing(given.out) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+    else:
+        print(text, end="", flush=True)
+    means = frame.drop(columns="f_star").mean()
+    log.info("means: %s", ", ".join(f"{name} {mean:.6g}" for name, mean in means.items()))
+
+
+_RISKS = {"empirical": "empirical risk", "robust": "robust risk", "worst_case": "worst case"}
+
+
+def _problem(given: Namespace, path: Path) -> tuple[Problem, np.ndarray | None]:
+    """The file's instances, and the labels of their groups if it has any."""
+    kind, arrays = get_problem(given.problem), read_arrays(path)
+    groups = arrays.pop("groups", None)
+    log.info("checking and solving the instances of %s", path)
+    try:
+        return kind.from_arrays(arrays), groups
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _require_distinct(output: Path, *inputs: Path) -> None:
+    if any(output.resolve() == path.resolve() for path in inputs):
+        raise InputError(f"--out would overwrite the input {output}")
+
+
+def _class_line(problem: Problem, constants: Mapping[str, float], origin: str) -> str:
+    stated = [problem.constant_names[field] for field in problem.stated_constants()]
+    others = ", ".join(name for name in constants if name not in stated)
+    values = ", ".join(f"{name} = {value:.8g}" for name, value in constants.items())
+    return f"class: {values}" + (f" ({others} {origin})" if others else "")
+
+
+def _loss_line(settings: Mapping[str, Any]) -> str:
+    line = "{loss} {metric}, epsilon = {epsilon:g} in the {norm} norm, ".format_map(settings)
+    return "risks: " + line + (f"clusters = {c}" if (c := settings["clusters"]) else "exact")

@@ -1,0 +1,165 @@
+"""A schedule: a CSV with a row a step, and beside it a JSON file of what it was learned for."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from drl2o import algorithms, plugins
+from drl2o.algorithms import get_algorithm
+from drl2o.errors import InputError
+from drl2o.formats.table import format_table, read_table
+from drl2o.pep.contracts import Algorithm
+from drl2o.pipeline.storage import replacing
+from drl2o.problems.arrays import numeric
+from drl2o.problems.base import Problem
+
+FORMAT_VERSION = 1
+MAX_HORIZON = 64
+STEP_SIZES = ("step", "tau", "sigma")  # positive; any other column may also be zero
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """The parameters of `algorithm`, a row for each step."""
+
+    algorithm: Algorithm
+    values: np.ndarray  # [K, len(algorithm.columns)]
+    constants: Mapping[str, float] = field(default_factory=dict)  # the class, named as in data
+    report: Mapping[str, Any] = field(default_factory=dict)  # from `learn`: ε, certificate, …
+
+    def __post_init__(self) -> None:
+        values, columns = numeric("schedule", self.values), self.algorithm.columns
+        values = values[:, None] if values.ndim == 1 else values
+        if values.shape[1:] != (len(columns),):
+            raise InputError(f"the schedule has shape {values.shape}, not (K, {len(columns)})")
+        require_horizon(len(values))
+        is_size = np.isin(columns, STEP_SIZES)
+        if (bad := (values < 0) | (is_size & (values == 0))).any():
+            row, column = np.argwhere(bad)[0]
+            raise InputError(
+                f"{columns[column]} is {values[row, column]:g} in row {row + 1}: it must be "
+                + ("positive, not negative or zero" if is_size[column] else "non-negative")
+            )
+        object.__setattr__(self, "values", values)
+
+    def save(self, path: str | Path) -> None:
+        """Write the CSV `path` and its JSON. Neither is replaced until both are written."""
+        record = {
+            "format_version": FORMAT_VERSION,
+            "algorithm": self.algorithm.name,
+            "constants": dict(self.constants),
+            **self.report,
+            "values": self.values.tolist(),
+        }
+        with replacing(record_path(path)) as beside, replacing(path) as table:
+            table.write_text(format_table(self.algorithm.columns, self.values), encoding="utf-8")
+            beside.write_text(to_json(record) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(
+        cls,
+        path: str | Path,
+        algorithm: str | Algorithm | None = None,
+        problem: Problem | type[Problem] | None = None,
+    ) -> Self:
+        """Read a CSV, and its JSON if there is one.
+
+        Without `algorithm`, it is the one that the JSON names, or else the only built-in one
+        that has these columns and solves `problem`.
+        """
+        path = Path(path)
+        if not path.is_file():
+            raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+        record = _read_record(record_path(path))
+        choices = _choices(algorithm, record.get("algorithm"), problem)
+        try:
+            table = read_table(path, {name for choice in choices for name in choice.columns})
+            chosen = _with_columns(choices, list(table))
+            values = np.column_stack([numeric(name, table[name]) for name in chosen.columns])
+            return cls(chosen, values, record.get("constants", {}), _report(record, chosen, values))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+
+def require_horizon(horizon: int) -> None:
+    if not 1 <= horizon <= MAX_HORIZON:
+        raise InputError(f"the horizon is {horizon}, and the limit is 1 to {MAX_HORIZON} steps")
+
+
+def require_writable(path: Path) -> None:
+    """Raise before a long training if `save` would fail, or replace someone else's JSON file."""
+    beside = record_path(path)
+    if beside.exists() and not _read_record(beside):
+        raise InputError(f"{beside} would be overwritten, and it is not a schedule's record")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path} cannot be written: {folder} is not a writable folder")
+
+
+def record_path(path: str | Path) -> Path:
+    """The JSON file beside the schedule `path`."""
+    path = Path(path)
+    if path.is_dir() or path.suffix.lower() == ".json":
+        raise InputError(f"{path} cannot be a schedule: give the name of a .csv file")
+    return path.with_suffix(".json")
+
+
+def to_json(record: Mapping[str, Any]) -> str:
+    """JSON has no Infinity, but Python and JavaScript read the number 1e999 as that."""
+    return re.sub(r"Infinity(?=,?$)", "1e999", json.dumps(record, indent=2), flags=re.MULTILINE)
+
+
+def _read_record(path: Path) -> dict[str, Any]:
+    """The JSON's content; nothing if the file is absent or belongs to another program."""
+    if not path.exists():
+        return {}
+    try:
+        record = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is truncated or not JSON ({error})") from error
+    if not isinstance(record, dict) or not isinstance(record.get("constants"), dict):
+        return {}
+    if record.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise InputError(f"{path} is not in format version {FORMAT_VERSION}")
+    return record
+
+
+def _report(record: dict[str, Any], algorithm: Algorithm, values: np.ndarray) -> dict[str, Any]:
+    """The rest of the record, unless the CSV was edited and the record no longer describes it."""
+    saved = numeric("values", record.get("values", []))
+    same = saved.shape == values.shape and np.allclose(saved, values, rtol=1e-9, atol=0)
+    if not same or record.get("algorithm") != algorithm.name:
+        return {}
+    own = ("format_version", "algorithm", "constants", "values")
+    return {key: value for key, value in record.items() if key not in own}
+
+
+def _choices(
+    given: str | Algorithm | None, recorded: Any, problem: Problem | type[Problem] | None
+) -> list[Algorithm]:
+    if given is not None:
+        return [get_algorithm(given) if isinstance(given, str) else given]
+    built_in = plugins.names(algorithms.__name__, "ALGORITHM")
+    if recorded is not None and recorded not in built_in:
+        raise InputError(f"the schedule was learned for '{recorded}': give that algorithm's file")
+    if recorded is not None:
+        return [get_algorithm(recorded)]
+    found = map(get_algorithm, built_in)
+    return [choice for choice in found if problem is None or choice.form == problem.form]
+
+
+def _with_columns(choices: list[Algorithm], columns: list[str]) -> Algorithm:
+    matches = [choice for choice in choices if set(choice.columns) == set(columns)]
+    if len(matches) > 1:
+        names = " and ".join(choice.name for choice in matches)
+        raise InputError(f"its columns fit {names}: name the algorithm, as with --algorithm")
+    if not matches:
+        needs = "; ".join(f"{choice.name} needs {','.join(choice.columns)}" for choice in choices)
+        raise InputError(f"its columns are {','.join(columns)}, but {needs}")
+    return matches[0]

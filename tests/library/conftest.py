@@ -1,0 +1,38 @@
+import functools
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from drl2o.problems import get_problem
+
+
+@pytest.fixture(scope="session")
+def cases():
+    return Path(__file__).parents[1] / "cases"
+
+
+@pytest.fixture(scope="session")
+def arrays(cases):
+    """A reference case's arrays, with changes; None removes an array."""
+
+    def changed(name, **changes):
+        found = dict(np.load(cases / f"{name}.npz")) | changes
+        return {key: value for key, value in found.items() if value is not None}
+
+    return changed
+
+
+@pytest.fixture(scope="session")
+def case(arrays):
+    return functools.cache(lambda name: get_problem(name).from_arrays(arrays(name)))
+
+
+@pytest.fixture(scope="session")
+def image():
+    """One colour image of a ramp and an edge, with a fifth of its pixels missing."""
+    rng = np.random.default_rng(0)
+    ramp = np.linspace(0.05, 0.6, 7) + 0.35 * (np.arange(6) > 2)[:, None]
+    pixels = ramp * np.array([1.0, 0.6])[:, None, None] + 0.04 * rng.random((2, 6, 7))
+    known = rng.permutation(42).reshape(6, 7) >= 8
+    return get_problem("inpainting").from_arrays({"image": pixels, "known": known})
