@@ -129,6 +129,33 @@ def symmetric(matrix: Array) -> Array:
     return (matrix + matrix.mT) / 2
 
 
+def pack(matrix: Array) -> Array:
+    """The upper triangle by rows, weighted so that inner products are kept."""
+    return matrix[np.triu_indices(len(matrix))] * packing_weights(len(matrix))
+
+
+def unpack(packed: Array) -> Array:
+    side = int(np.sqrt(2 * len(packed)))
+    return (packed / packing_weights(side))[packed_positions(side)]
+
+
+def packing_weights(side: int) -> np.ndarray:
+    i, j = np.triu_indices(side)
+    return np.where(i == j, 1.0, np.sqrt(2))
+
+
+def packed_positions(side: int) -> np.ndarray:
+    """For each entry of a symmetric matrix, its place in the packed vector."""
+    i, j = np.triu_indices(side)
+    positions = np.zeros((side, side), int)
+    positions[i, j] = positions[j, i] = np.arange(len(i))
+    return positions
+
+
+def split_like(vector: Array, parts: Sequence[Array]) -> list[Array]:
+    return jnp.split(vector, np.cumsum([len(part) for part in parts])[:-1])
+
+
 def _pad(array: Array, axis: int, size: int) -> Array:
     if array.shape[axis] == size:
         return array

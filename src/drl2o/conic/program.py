@@ -1,7 +1,9 @@
-"""The data of the conic program, which all back ends share."""
+"""The conic program that all back ends solve, and the gradient of its value."""
 
 from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
 from jax import Array
 
 from drl2o.conic.affine import Affine, Lift
@@ -14,7 +16,107 @@ class Program(NamedTuple):
     inequalities: Affine  # ≥ 0
     equalities: Affine  # = 0
     semidefinite: tuple[Affine, ...]  # each one's `matrix` ⪰ 0
-    centres: Lift  # [N, ...]
+    centres: Lift  # [N, ...], points of Ξ
     weights: Array  # [N], summing to 1
     radius: Array | None  # None for the worst-case program, whose one centre is 0
     extent: Array  # the typical norm of a point of Ξ
+
+
+class Rows(NamedTuple):
+    """A number for each of a sample's constraints: their slacks, or their multipliers."""
+
+    inequalities: Array
+    equalities: Array
+    matrices: tuple[Array, ...]  # the Gram blocks, then the semidefinite conditions
+
+
+class Normalised(NamedTuple):
+    """A program in the moves δᵢ = (zᵢ − centreᵢ)/scale, with rows and objective of unit size.
+
+    A Gram matrix can dwarf the radius, and a solver that works in z then loses the excess over
+    the empirical risk in its tolerance. The program's value is `base + unit·Σ weightᵢ·⟨c, δᵢ⟩`.
+    """
+
+    objective: Lift  # c
+    inequalities: Affine
+    equalities: Affine
+    semidefinite: tuple[Affine, ...]
+    offsets: Rows  # [N, ...], the slacks at δ = 0
+    weights: Array
+    radius: Array | None
+    base: Array
+    unit: Array
+
+    def rows(self, move: Lift) -> Rows:
+        """How one sample's slacks change with its move."""
+        matrices = (*move.grams, *(condition.matrix(move) for condition in self.semidefinite))
+        return Rows(self.inequalities.linear(move), self.equalities.linear(move), matrices)
+
+    def slacks(self, moves: Lift) -> Rows:
+        return jax.tree.map(jnp.add, self.offsets, jax.vmap(self.rows)(moves))
+
+
+class Solution(NamedTuple):
+    """A primal-dual pair of a `Normalised` program."""
+
+    moves: Lift  # [N, ...]
+    multipliers: Rows  # [N, ...], not multiplied by the weights
+    price: Array  # the multiplier of the radius
+    iterations: Array
+
+
+def normalise(program: Program) -> Normalised:
+    """The same program in well-scaled moves. Derivatives treat the scales as constants."""
+    scale = (
+        program.extent if program.radius is None else jnp.minimum(program.extent, program.radius)
+    )
+    scale = jax.lax.stop_gradient(scale)
+    inequalities = program.inequalities / _sizes(program.inequalities)
+    equalities = program.equalities / _sizes(program.equalities)
+    semidefinite = tuple(part / jnp.mean(_sizes(part)) for part in program.semidefinite)
+
+    def offsets(centre: Lift) -> Rows:
+        # A centre lies in Ξ up to rounding, which dividing by a small radius would magnify.
+        slack = inequalities(centre)
+        slack += jax.lax.stop_gradient(jnp.maximum(-slack, 0.0))
+        matrices = (*centre.grams, *(part.matrix(centre) for part in semidefinite))
+        return Rows(slack / scale, jnp.zeros(len(equalities)), tuple(m / scale for m in matrices))
+
+    origin = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape[1:]), program.centres)
+    slope = symmetrised(jax.grad(lambda z: program.objective(z)[0])(origin))
+    size = jax.lax.stop_gradient(jnp.sqrt(dot(slope, slope)))
+    return Normalised(
+        objective=jax.tree.map(lambda leaf: leaf / size, slope),
+        inequalities=inequalities,
+        equalities=equalities,
+        semidefinite=semidefinite,
+        offsets=jax.vmap(offsets)(program.centres),
+        weights=program.weights,
+        radius=None if program.radius is None else program.radius / scale,
+        base=program.weights @ jax.vmap(program.objective)(program.centres)[:, 0],
+        unit=scale * size,
+    )
+
+
+def lagrangian(program: Normalised, solution: Solution) -> Array:
+    """At a solution, its derivative in the program's data is that of the optimal value."""
+    gain = jax.vmap(lambda move: dot(program.objective, move))(solution.moves)
+    priced = jax.vmap(dot)(solution.multipliers, program.slacks(solution.moves))
+    ball = 0.0
+    if program.radius is not None:
+        ball = solution.price * (program.radius - jax.lax.stop_gradient(program.radius))
+    return program.base + program.unit * (program.weights @ (gain + priced) + ball)
+
+
+def dot(a: Lift | Rows, b: Lift | Rows) -> Array:
+    return sum(map(jnp.vdot, jax.tree.leaves(a), jax.tree.leaves(b)), jnp.zeros(()))
+
+
+def symmetrised(z: Lift) -> Lift:
+    return Lift(tuple((gram + gram.mT) / 2 for gram in z.grams), z.values)
+
+
+def _sizes(rows: Affine) -> Array:
+    squares = jnp.sum(jnp.sum(rows.left**2, -1) * jnp.sum(rows.right**2, -1), -1)
+    squares = jax.lax.stop_gradient(squares + jnp.sum(rows.values**2, -1))
+    return jnp.sqrt(jnp.where(squares > 0, squares, 1.0))

@@ -1,6 +1,6 @@
 """Run an algorithm on data, for its losses and lifts, and symbolically, for its conditions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import jax
@@ -61,7 +61,25 @@ class Lifting:
         return Lift(grams, lifts.values / value)
 
     def worst_case_program(self, problem: Instances, schedule: Array) -> Program:
-        """PEP: the largest loss over the support Ξ."""
+        """PEP: the largest loss over the support Ξ, which does not depend on the norm."""
+        return replace(self, norm="unitless")._support(problem, schedule)
+
+    def robust_program(
+        self, problem: Instances, schedule: Array, epsilon: Array, clusters: int | None = None
+    ) -> Program:
+        """DRO-PEP-P. With `clusters`, runs of consecutive lifts are replaced by their means."""
+        lifts, count = self.lifts(problem, schedule), len(problem)
+        groups = min(clusters or count, count)
+        member = np.arange(count) * groups // count
+        sizes = np.bincount(member)
+        if groups < count:
+            averaging = (member == np.arange(groups)[:, None]) / sizes[:, None]
+            lifts = jax.tree.map(lambda leaf: jnp.tensordot(averaging, leaf, 1), lifts)
+        return self._support(problem, schedule)._replace(
+            centres=lifts, weights=jnp.asarray(sizes / count), radius=jnp.asarray(epsilon, float)
+        )
+
+    def _support(self, problem: Instances, schedule: Array) -> Program:
         layout = self._layout(problem, schedule)
         oracles, loss = self._run(problem, SymbolicTape(layout), {}, schedule)
         conditions = oracles.conditions()
@@ -82,21 +100,6 @@ class Lifting:
             weights=jnp.ones(1),
             radius=None,
             extent=jnp.max((problem.constants.radius / columns[0]) ** 2),
-        )
-
-    def robust_program(
-        self, problem: Instances, schedule: Array, epsilon: Array, clusters: int | None = None
-    ) -> Program:
-        """DRO-PEP-P. With `clusters`, runs of consecutive lifts are replaced by their means."""
-        lifts, count = self.lifts(problem, schedule), len(problem)
-        groups = min(clusters or count, count)
-        member = np.arange(count) * groups // count
-        sizes = np.bincount(member)
-        if groups < count:
-            averaging = (member == np.arange(groups)[:, None]) / sizes[:, None]
-            lifts = jax.tree.map(lambda leaf: jnp.tensordot(averaging, leaf, 1), lifts)
-        return self.worst_case_program(problem, schedule)._replace(
-            centres=lifts, weights=jnp.asarray(sizes / count), radius=jnp.asarray(epsilon, float)
         )
 
     def _run(

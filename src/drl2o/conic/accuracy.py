@@ -1,0 +1,72 @@
+"""Judge a solution by its measured gap and residuals, whichever back end found it."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from drl2o.conic.affine import Lift
+from drl2o.conic.program import Normalised, Rows, Solution, dot, symmetrised
+
+BASE_SHARE = 0.01  # errors are relative to the excess plus this share of the empirical risk
+
+
+class Accuracy(NamedTuple):
+    value: Array  # the dual value, an upper bound, in the units of the loss
+    gap: Array  # how far below it the optimum may lie
+    error: Array  # the gap and the residuals, relative; NaN if the solver broke down
+
+
+def reference(program: Normalised, moves: Lift) -> Array:
+    """What an error in the normalised objective is compared with."""
+    excess = program.weights @ jax.vmap(lambda move: dot(program.objective, move))(moves)
+    return jnp.abs(excess) + BASE_SHARE * jnp.abs(program.base) / program.unit
+
+
+def reduced_objective(program: Normalised, multipliers: Rows) -> Lift:
+    """One sample's c + Aᵀy. Dual feasibility asks that its norm be at most the price."""
+    (pulled,) = jax.linear_transpose(program.rows, program.objective)(multipliers)
+    return jax.tree.map(jnp.add, program.objective, symmetrised(pulled))
+
+
+def measure(program: Normalised, solution: Solution) -> Accuracy:
+    """Assumes only that the multipliers lie in their cones, as an interior-point method's do."""
+    weights, moves, duals = program.weights, solution.moves, solution.multipliers
+    price, radius = solution.price, 0.0 if program.radius is None else program.radius
+    reduced = jax.vmap(lambda y: reduced_objective(program, y))(duals)
+    lengths, slopes = _norms(moves), _norms(reduced)
+    # What the price does not pay for is a dual residual, which could be worth its product with δ.
+    unpaid = jnp.maximum(slopes - price, 0.0)
+    exposure = jax.vmap(dot)(*jax.tree.map(jnp.abs, (reduced, moves)))
+    dual = weights @ jax.vmap(dot)(duals, program.offsets) + price * radius
+    upper = dual + weights @ (exposure * unpaid / jnp.maximum(slopes, 1e-300))
+    # Likewise a violated constraint could be worth its product with the multiplier.
+    violation = _violation(program.slacks(moves))
+    overspent = 0.0 if program.radius is None else jnp.maximum(weights @ lengths - radius, 0.0)
+    gain = weights @ jax.vmap(lambda move: dot(program.objective, move))(moves)
+    priced = jax.vmap(dot)(jax.tree.map(jnp.abs, duals._replace(matrices=())), violation[:2])
+    priced += jax.vmap(dot)(duals.matrices, violation.matrices)
+    gap = jnp.abs(upper - gain) + weights @ priced + price * overspent
+    residual = jnp.maximum(
+        jnp.max(unpaid / jnp.maximum(_norms(duals), 1.0)),
+        jnp.max(_norms(violation) / jnp.maximum(lengths, 1.0)),
+    )
+    error = jnp.maximum(gap / reference(program, moves), residual)
+    return Accuracy(program.base + program.unit * upper, program.unit * gap, error)
+
+
+def _violation(slacks: Rows) -> Rows:
+    def negative_part(matrix: Array) -> Array:
+        spectrum, vectors = jnp.linalg.eigh(matrix)
+        return (vectors * jnp.maximum(-spectrum, 0.0)[:, None]) @ vectors.mT
+
+    return Rows(
+        jnp.maximum(-slacks.inequalities, 0.0),
+        jnp.abs(slacks.equalities),
+        tuple(map(negative_part, slacks.matrices)),
+    )
+
+
+def _norms(batch: Lift | Rows) -> Array:
+    return jnp.sqrt(jax.vmap(dot)(batch, batch))

@@ -1,0 +1,281 @@
+"""The structured solver: a primal-dual interior-point method, in JAX.
+
+It follows Mehrotra's predictor and corrector from an infeasible start. The samples' Newton systems
+(`newton`) are solved side by side, and bordered here with the one row that couples them.
+"""
+
+import os
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.flatten_util import ravel_pytree
+
+from drl2o.conic import accuracy, newton
+from drl2o.conic.affine import Lift
+from drl2o.conic.cones import Cone, Orthant, SecondOrder, Semidefinite
+from drl2o.conic.program import Normalised, Rows, Solution, dot
+
+MAX_ITERATIONS = 100
+E = lambda k, d: float(os.environ.get(k, d))
+BOUNDARY = E("BND", 0.98)  # the share of the way to the boundary that a step may go
+
+
+class Cones(NamedTuple):
+    """One entry for each cone: its primal-dual pair, or a direction or residual in it."""
+
+    inequalities: Any
+    matrices: tuple[Any, ...]
+    norms: Any  # ‖δᵢ‖ ≤ tᵢ; None without a ball
+    budget: Any  # Σ weightᵢ·tᵢ ≤ radius; None without a ball
+
+
+class State(NamedTuple):
+    moves: Lift
+    cones: Cones
+    equality_multipliers: Array
+
+
+class Residuals(NamedTuple):
+    primal: Cones
+    equalities: Array
+    dual: Lift
+
+
+class Direction(NamedTuple):
+    moves: Lift
+    equality_multipliers: Array
+    primal: Cones  # scaled
+    dual: Cones  # scaled
+
+
+def solve(
+    program: Normalised, tolerance: Array | float, magnitude: Array | float = 1.0
+) -> Solution:
+    """The best iterate on the way to `tolerance`; `accuracy.measure` says how good it is.
+
+    The method is quick if its start is at least as large as the solution: raise `magnitude` for a
+    schedule whose worst case diverges.
+    """
+
+    def advance(carry: tuple) -> tuple:
+        state, residuals, _, count, best, least, _ = carry
+        state = lax.cond(count < 0, lambda: state, lambda: _step(program, state, residuals))
+        residuals = _residuals(program, state)
+        error = _error(program, state, residuals)
+        if E("V", 0):
+            jax.debug.print(
+                "{} err {} gap {} ref {}",
+                count,
+                error,
+                _gap(state.cones),
+                accuracy.reference(program, state.moves),
+            )
+        keep = (error < least) | (least > 0.1) & (error < jnp.inf)
+        best = jax.tree.map(lambda a, b: jnp.where(keep, a, b), _solution(program, state), best)
+        stale = jnp.where(keep, 0, carry[-1] + 1)
+        return state, residuals, error, count + 1, best, jnp.where(keep, error, least), stale
+
+    def unfinished(carry: tuple) -> Array:
+        _, _, error, count, _, _, stale = carry
+        return (error > tolerance) & (count < MAX_ITERATIONS) & (stale < 4)
+
+    state = _start(program, jnp.asarray(magnitude))
+    blank = jax.tree.map(jnp.zeros_like, (_residuals(program, state), _solution(program, state)))
+    carry = lax.while_loop(
+        unfinished, advance, (state, blank[0], jnp.inf, -1, blank[1], jnp.inf, 0)
+    )
+    return carry[4]._replace(iterations=carry[3])
+
+
+def _start(program: Normalised, magnitude: Array) -> State:
+    """δ = 0, with the slacks pushed inside their cones and multipliers on the central path."""
+    offsets, count = program.offsets, len(program.weights)
+    shift, mu = E("SH", 0.3) * magnitude, E("MU", 0.03) * magnitude**2
+    moves = jax.tree.map(lambda c: jnp.zeros((count, *c.shape)), program.objective)
+    slack = offsets.inequalities + shift * E("SR", 1)
+    matrices = tuple(
+        Semidefinite.centred(m + (shift + 1e-13 * m) * jnp.eye(m.shape[-1]), mu)
+        for m in offsets.matrices
+    )
+    norms = budget = None
+    if program.radius is not None:
+        axis = _cone_vectors(jnp.ones(count), moves)
+        length = program.radius * count / (count + 1)
+        price = jnp.maximum(mu / length, E("PR", 0.3) / length**2)
+        norms = SecondOrder.at(length * axis, price * _shares(program)[:, None] * axis)
+        budget = Orthant(length, price)
+    cones = Cones(Orthant(slack, mu / slack), matrices, norms, budget)
+    return State(moves, cones, jnp.zeros_like(offsets.equalities))
+
+
+def _residuals(program: Normalised, state: State) -> Residuals:
+    cones, slacks = state.cones, program.slacks(state.moves)
+    reduced = jax.vmap(lambda y: accuracy.reduced_objective(program, y))(
+        _multipliers(program, state)
+    )
+    dual = _times(_shares(program), reduced)
+    primal = Cones(
+        slacks.inequalities - cones.inequalities.s,
+        tuple(m - cone.s for m, cone in zip(slacks.matrices, cones.matrices, strict=True)),
+        # The start satisfies the ball's equations, and every step keeps them.
+        None if cones.norms is None else jnp.zeros_like(cones.norms.s),
+        None if cones.budget is None else jnp.zeros(()),
+    )
+    if cones.norms is not None:
+        dual = jax.tree.map(jnp.add, dual, _tails(program, cones.norms.y))
+    return Residuals(primal, slacks.equalities, dual)
+
+
+def _error(program: Normalised, state: State, residuals: Residuals) -> Array:
+    """A cheap stand-in for `accuracy.measure`, from the residuals at hand."""
+    duals = _times(_shares(program), _multipliers(program, state))
+    primal = Rows(residuals.primal.inequalities, residuals.equalities, residuals.primal.matrices)
+    priced = dot(*jax.tree.map(jnp.abs, (duals[:2], primal[:2])))
+    priced += jnp.abs(dot(duals.matrices, primal.matrices))
+    exposed = dot(*jax.tree.map(jnp.abs, (state.moves, residuals.dual)))
+    gap = (_gap(state.cones) + priced + exposed) / len(program.weights)
+    squares = jnp.maximum(
+        jax.vmap(dot)(primal, primal) / jnp.maximum(jax.vmap(dot)(state.moves, state.moves), 1.0),
+        jax.vmap(dot)(residuals.dual, residuals.dual)
+        / jnp.maximum(jax.vmap(dot)(duals, duals), 1.0),
+    )
+    if E("V", 0):
+        jax.debug.print("   priced {} exposed {} res {}", priced, exposed, jnp.sqrt(squares.max()))
+    return jnp.maximum(gap / accuracy.reference(program, state.moves), jnp.sqrt(squares.max()))
+
+
+def _step(program: Normalised, state: State, residuals: Residuals) -> State:
+    cones, gap = state.cones, _gap(state.cones)
+    mu = gap / sum(cone.degree for cone in jax.tree.leaves(cones, is_leaf=_is_cone))
+    direction_for = _linearise(program, cones)
+    scaled = _each(lambda cone, r: cone.scale(r), cones, residuals.primal)
+
+    def improve(last: tuple, _: None) -> tuple:
+        """The predictor after a zero direction, and the corrector after the predictor."""
+        direction, centring, _, _ = last
+        # Residuals shrink no faster than μ, or the iterates would run off where Ξ is unbounded.
+        share = 1 - centring * E("KA", 1)
+        targets = _each(lambda cone, *d: cone.target(centring * mu, *d), cones, *direction[2:])
+        goals = jax.tree.map(lambda target, r: target - share * r, targets, scaled)
+        force = jax.tree.map(lambda r: share * r, residuals.dual)
+        moves, equalities, dual = direction_for(force, goals, -share * residuals.equalities)
+        primal = jax.tree.map(jnp.subtract, targets, dual)
+        reach = jax.vmap(lambda d: jnp.stack(jax.tree.leaves(_each(_reach, cones, d))).max())
+        reaches = reach(jax.tree.map(lambda *pair: jnp.stack(pair), primal, dual))
+        if E("SAME", 0):
+            reaches = jnp.full(2, reaches.max())
+        forward, backward = BOUNDARY / jnp.maximum(reaches, BOUNDARY)
+        after = _each(
+            lambda cone, ds, dy: jnp.vdot(cone.point + forward * ds, cone.point + backward * dy),
+            cones,
+            primal,
+            dual,
+        )
+        centring = jnp.clip(sum(jax.tree.leaves(after)) / gap, 0, 1) ** E("EX", 2)
+        return (Direction(moves, equalities, primal, dual), centring, forward, backward), None
+
+    still = jax.tree.map(
+        jnp.zeros_like, Direction(state.moves, residuals.equalities, scaled, scaled)
+    )
+    (d, _, forward, backward), _ = lax.scan(improve, (still, 0.0, 0.0, 0.0), length=2)
+    if E("V", 0):
+        jax.debug.print("   steps {} {}", forward, backward)
+    return State(
+        jax.tree.map(lambda x, dx: x + forward * dx, state.moves, d.moves),
+        _each(
+            lambda cone, ds, dy: cone.moved(forward * ds, backward * dy), cones, d.primal, d.dual
+        ),
+        state.equality_multipliers + backward * d.equality_multipliers,
+    )
+
+
+def _linearise(program: Normalised, cones: Cones) -> Any:
+    """Factor the Newton system. The result maps its right-hand side to moves and multipliers."""
+    norms, shares = cones.norms, _shares(program)
+    alpha = None if norms is None else norms.stretch[:, 0] ** -2
+    systems = jax.vmap(lambda *own: newton.factor(program, *own))(
+        cones.inequalities, cones.matrices, alpha
+    )
+
+    def separately(force: Lift, goal: Rows) -> tuple[Lift, Rows]:
+        return jax.vmap(lambda *own: newton.solve(program, *own))(systems, force, goal)
+
+    def without_ball(force: Lift, goals: Cones, equalities: Array) -> tuple[Lift, Array, Cones]:
+        moves, y = separately(force, Rows(goals.inequalities, equalities, goals.matrices))
+        return moves, y.equalities, Cones(y.inequalities, y.matrices, None, None)
+
+    if norms is None or alpha is None:
+        return without_ball
+
+    # The norm cone's Hessian is α(2vvᵀ − J), v = (w₀, −w). Its α·I on δ is in `systems`; the rest
+    # acts along w alone, which leaves a scalar equation for each tᵢ and one for the budget.
+    w0, w = norms.axis[:, 0], _tails(program, norms.axis)
+    response = separately(w, jax.tree.map(jnp.zeros_like, program.offsets))
+    yielded = 1 + 2 * alpha * jax.vmap(dot)(w, response[0])
+    stiffness = alpha * (2 * w0**2 - yielded) / yielded
+
+    def with_ball(force: Lift, goals: Cones, equalities: Array) -> tuple[Lift, Array, Cones]:
+        pull = norms.scale(goals.norms)
+        force = jax.tree.map(jnp.add, force, _tails(program, pull))
+        free = separately(force, Rows(goals.inequalities, equalities, goals.matrices))
+        along = jax.vmap(dot)(w, free[0])
+        push = pull[:, 0] + 2 * alpha * w0 * along / yielded
+        gain = cones.budget.scale(1.0)
+        price = (goals.budget / gain + shares @ (push / stiffness)) / (
+            gain**-2 + shares @ (shares / stiffness)
+        )
+        lengths = (push - shares * price) / stiffness
+        bend = 2 * alpha * (w0 * lengths - along) / yielded
+        moves, y = jax.tree.map(jnp.add, free, _times(bend, response))
+        in_norms = goals.norms - norms.scale(_cone_vectors(lengths, moves))
+        return moves, y.equalities, Cones(y.inequalities, y.matrices, in_norms, price / gain)
+
+    return with_ball
+
+
+def _solution(program: Normalised, state: State) -> Solution:
+    price = jnp.zeros(()) if state.cones.budget is None else state.cones.budget.y
+    return Solution(state.moves, _multipliers(program, state), price, jnp.zeros((), int))
+
+
+def _multipliers(program: Normalised, state: State) -> Rows:
+    cones = state.cones
+    matrices = tuple(cone.y for cone in cones.matrices)
+    weighted = Rows(cones.inequalities.y, state.equality_multipliers, matrices)
+    return _times(1 / _shares(program), weighted)
+
+
+def _shares(program: Normalised) -> Array:
+    """The weights scaled to mean 1, which keeps each sample's multipliers of order 1."""
+    return program.weights * len(program.weights)
+
+
+def _gap(cones: Cones) -> Array:
+    return sum(jax.tree.leaves(_each(lambda cone: jnp.sum(cone.point**2), cones)), jnp.zeros(()))
+
+
+def _reach(cone: Cone, direction: Array) -> Array:
+    return cone.reach(direction)
+
+
+def _is_cone(node: Any) -> bool:
+    return isinstance(node, Cone)
+
+
+def _each(function: Any, cones: Cones, *others: Cones) -> Cones:
+    return jax.tree.map(function, cones, *others, is_leaf=_is_cone)
+
+
+def _times(factors: Array, batch: Any) -> Any:
+    """Multiply each sample by its own factor."""
+    return jax.tree.map(lambda leaf: jax.vmap(jnp.multiply)(factors, leaf), batch)
+
+
+def _cone_vectors(lengths: Array, moves: Lift) -> Array:
+    return jnp.hstack([lengths[:, None], jax.vmap(lambda move: ravel_pytree(move)[0])(moves)])
+
+
+def _tails(program: Normalised, vectors: Array) -> Lift:
+    return jax.vmap(ravel_pytree(program.objective)[1])(vectors[:, 1:])

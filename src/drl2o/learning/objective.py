@@ -1,0 +1,39 @@
+"""What a recipe and a method minimise."""
+
+import jax
+import numpy as np
+
+from drl2o.errors import InputError
+from drl2o.learning.recipes import Recipe
+from drl2o.pep.contracts import Algorithm
+from drl2o.pep.lifting import Lifting
+from drl2o.pep.risks import empirical_risk
+from drl2o.problems.base import Problem
+
+
+def lifting_for(recipe: Recipe, algorithm: Algorithm, problem: Problem) -> Lifting:
+    """The recipe's loss, metric and norm."""
+    metric = problem.training_metric if recipe.metric == "auto" else recipe.metric
+    return Lifting(algorithm, recipe.loss, metric, recipe.norm)
+
+
+def radius_for(method: str, epsilon: float | None) -> float:
+    """The three methods are one objective at three radii."""
+    if method == "dr-l2o":
+        if epsilon is None:
+            raise InputError("dr-l2o needs a radius epsilon")
+        return float(epsilon)
+    if method not in ("l2o", "opt-pep"):
+        raise InputError(f"unknown method '{method}': give dr-l2o, l2o or opt-pep")
+    return 0.0 if method == "l2o" else np.inf
+
+
+def validation_loss(
+    recipe: Recipe, algorithm: Algorithm, problem: Problem, schedule: np.ndarray
+) -> float:
+    """The mean final loss in the recipe's metric."""
+    final = Lifting(algorithm, "final", lifting_for(recipe, algorithm, problem).metric)
+    return float(_mean_loss(final, problem, schedule))
+
+
+_mean_loss = jax.jit(empirical_risk, static_argnums=0)
