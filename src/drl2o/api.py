@@ -12,7 +12,7 @@ import pandas as pd
 import pydantic
 
 from drl2o.algorithms import get_algorithm
-from drl2o.errors import InputError
+from drl2o.errors import InputError, SolverError
 from drl2o.formats.data import read_arrays
 from drl2o.formats.schedule import Schedule, require_horizon
 from drl2o.learning import evaluation
@@ -90,10 +90,14 @@ def learn(
 
     def assess(values: np.ndarray) -> dict[str, Any]:
         final = evaluation.losses(replace(lifting, loss="final"), validation, values)
-        if algorithm.prepare is not None:
-            return {"validation_loss": float(final.mean()), "certificate": None}
-        bounds = certificate(lifting, problem, values, epsilon, clusters=clusters, backend=backend)
-        return {"validation_loss": float(final.mean()), "certificate": bounds.as_dict()}
+        bounds = None
+        try:
+            if algorithm.prepare is None:  # or else it has no PEP
+                options: dict[str, Any] = {"clusters": clusters, "backend": backend}
+                bounds = certificate(lifting, problem, values, epsilon, **options).as_dict()
+        except SolverError as error:  # no reason to lose the schedule
+            log.warning("there is no certificate: %s", error)
+        return {"validation_loss": float(final.mean()), "certificate": bounds}
 
     log.info("certifying")
     report = {

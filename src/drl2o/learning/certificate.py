@@ -1,5 +1,6 @@
 """What can be said of a schedule's loss, and under which assumptions."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
@@ -14,6 +15,16 @@ from drl2o.learning import evaluation
 from drl2o.pep.lifting import Lifting
 from drl2o.pep.risks import evaluate_risk
 from drl2o.problems.base import Problem
+
+DIVERGENT = 100.0  # the growth of an error past which a failed solve means a bound of inf
+
+log = logging.getLogger(__name__)
+
+
+class _Bound(NamedTuple):
+    value: float
+    gap: float
+    gradient: np.ndarray
 
 
 class Calibration(NamedTuple):
@@ -43,7 +54,7 @@ class Certificate:
     robust_gap: float
     worst_case: float
     worst_case_gap: float
-    robust_gradient: np.ndarray  # in the schedule, [K, columns]
+    robust_gradient: np.ndarray  # in the schedule, [K, columns]; NaN where the bound is inf
     calibration: Calibration | None = None
     shifts: Mapping[str, Shift] = field(default_factory=dict)
 
@@ -75,10 +86,22 @@ def certificate(
     """
     require_epsilon(epsilon)
     problem.require_inside()
-    worst = evaluate_risk(lifting, problem, schedule, np.inf, backend=backend)
-    robust = worst
-    if epsilon < np.inf:
-        robust = evaluate_risk(lifting, problem, schedule, epsilon, clusters, backend=backend)
+    losses = evaluation.losses(lifting, problem, schedule)
+
+    def bound(radius: float, at_least: float) -> _Bound:
+        try:
+            found = evaluate_risk(lifting, problem, schedule, radius, clusters, backend)
+            if at_least * (1 - 1e-3) <= found.value < np.inf:
+                return _Bound(float(found.value), float(found.gap), np.asarray(found.gradient))
+            raise SolverError(f"the solve at ε = {radius:g} gave no finite bound on the losses")
+        except SolverError:
+            if not _diverges(lifting, problem, schedule):
+                raise
+        log.warning("the schedule diverges too fast to solve for ε = %g: the bound is inf", radius)
+        return _Bound(np.inf, np.inf, np.full(np.shape(schedule), np.nan))
+
+    worst = bound(np.inf, at_least=losses.max())
+    robust = worst if epsilon == np.inf else bound(epsilon, at_least=-np.inf)
 
     calibrated, shifts = None, {}
     if calibration is not None:
@@ -94,12 +117,12 @@ def certificate(
     return Certificate(
         constants=problem.named_constants(),
         epsilon=float(epsilon),
-        empirical=float(evaluation.losses(lifting, problem, schedule).mean()),
-        robust=float(min(robust.value, worst.value)),
-        robust_gap=float(robust.gap),
-        worst_case=float(worst.value),
-        worst_case_gap=float(worst.gap),
-        robust_gradient=np.asarray(robust.gradient),
+        empirical=float(losses.mean()),
+        robust=min(robust.value, worst.value),
+        robust_gap=robust.gap,
+        worst_case=worst.value,
+        worst_case_gap=worst.gap,
+        robust_gradient=robust.gradient,
         calibration=calibrated,
         shifts=shifts,
     )
@@ -130,7 +153,7 @@ def calibrate(
     _, member, sizes = np.unique(labels, return_inverse=True, return_counts=True)
 
     def bound(values: np.ndarray) -> float:
-        mean = np.mean(np.bincount(member, values) / sizes)
+        mean = float(np.mean(np.bincount(member, values) / sizes))
         return _hoeffding(mean, len(sizes), (1 - confidence) / 2)
 
     outside, risk = bound(~inside), worst_case
@@ -148,10 +171,17 @@ def wasserstein(first: np.ndarray, second: np.ndarray) -> float:
     if not np.isfinite(unit):
         return np.inf
     costs = cdist(first / (unit or 1.0), second / (unit or 1.0))
-    distance, log = ot.emd2([], [], costs, numItermax=10**8, log=True)
-    if log["warning"]:
-        raise SolverError(f"the Wasserstein distance was not found: {log['warning']}")
+    distance, outcome = ot.emd2([], [], costs, numItermax=10**8, log=True)
+    if outcome["warning"]:
+        raise SolverError(f"the Wasserstein distance was not found: {outcome['warning']}")
     return float(unit * distance)
+
+
+def _diverges(lifting: Lifting, problem: Problem, schedule: np.ndarray) -> bool:
+    """Whether the steps can multiply an error past `DIVERGENT`: a step h does so by hL − 1."""
+    standard = lifting.algorithm.standard(problem.constants, len(schedule))
+    factors = np.asarray(schedule)[standard > 0] / standard[standard > 0] - 1
+    return np.log(np.maximum(factors, 1)).sum() > np.log(DIVERGENT)
 
 
 def _hoeffding(mean: float, count: int, failure: float) -> float:

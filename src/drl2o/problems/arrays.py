@@ -21,7 +21,8 @@ def split(
     specs: Mapping[str, Spec], arrays: Mapping[str, Any]
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], dict[str, int]]:
     """The float64 arrays with the axis N, those without it, and the size of each axis."""
-    each, shared = {}, {}
+    each: dict[str, np.ndarray] = {}
+    shared: dict[str, np.ndarray] = {}
     sizes: dict[str, tuple[int, str]] = {}
     for name, spec in specs.items():
         if name not in arrays:

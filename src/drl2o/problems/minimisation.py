@@ -1,7 +1,7 @@
 """The two forms of minimisation: smooth, and smooth plus a proximable term."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,7 @@ from drl2o.errors import InputError
 from drl2o.pep.classes.base import FunctionClass
 from drl2o.pep.classes.convex import Convex
 from drl2o.pep.classes.smooth_convex import SmoothConvex
+from drl2o.pep.contracts import Form
 from drl2o.pep.oracles import Function, Instance, Oracles
 from drl2o.pep.tape import Scalar, Tape
 from drl2o.problems.base import Arrays, Problem, require_optimal
@@ -25,7 +26,7 @@ MAX_ITERATIONS = 200_000
 class SmoothProblem(Problem):
     """min f(x). A subclass gives `arrays`, with the axis n for x, `objective` and `curvature`."""
 
-    form = "smooth"
+    form: ClassVar[Form] = "smooth"
     algorithm = "gradient_descent"
 
     def objective(self, instance: Instance, x: Array) -> Array:
