@@ -8,7 +8,7 @@ certificates: {clusters: 1}
 
 recipes:
   paper: {epsilons: [1]}
-  tuned: {epsilons: [1.0e-2], starts: 1}
+  tuned: {epsilons: [1.0e-3, 3.0e-2], starts: 1}
 
 experiments:
   quadratic:

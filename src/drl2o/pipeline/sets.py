@@ -54,6 +54,11 @@ def held_out_sets(
         yield name, draw(experiment, "test", stream, wanted["size"], seed).with_constants(constants)
 
 
+def groups(problem: Problem) -> np.ndarray:
+    """A label for each instance. Those with different labels are independent."""
+    return problem["group" if problem.has("group") else "index"]
+
+
 def save(
     path: str | Path, sets: Mapping[str, Problem], problem: str, settings: Mapping[str, Any]
 ) -> None:

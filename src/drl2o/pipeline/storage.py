@@ -1,5 +1,6 @@
 """The files between the stages: trees of arrays in HDF5, each with its provenance."""
 
+import glob
 import json
 import os
 import sys
@@ -27,6 +28,8 @@ def replacing(path: str | Path) -> Iterator[Path]:
     """A scratch path that becomes `path` only once it is whole and on the disk."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
+    for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+        abandoned.unlink(missing_ok=True)
     scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield scratch
@@ -39,7 +42,10 @@ def replacing(path: str | Path) -> Iterator[Path]:
 
 def write(path: str | Path, tree: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
     """Write nested mappings or data frames of arrays. `settings` includes the `seed`."""
-    with replacing(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
+    with (
+        replacing(path) as scratch,
+        h5py.File(scratch, "w", locking=False, track_order=True) as file,
+    ):
         file.attrs["format_version"] = FORMAT_VERSION
         file.attrs["settings"] = json.dumps(settings)
         file.attrs["seed"] = settings["seed"]
@@ -51,6 +57,16 @@ def read(path: str | Path, group: str = "/") -> dict[str, Any]:
     """The tree below `group`. A data frame comes back as a dictionary of columns."""
     with _opened(path) as file:
         return _read_group(file[group])
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def settings(path: str | Path) -> dict[str, Any]:
+    with _opened(path) as file:
+        return json.loads(file.attrs["settings"])
 
 
 def groups(path: str | Path) -> list[str]:

@@ -1,0 +1,37 @@
+"""Check the paper's claims about one experiment, and set our step times beside its own."""
+
+from typing import TYPE_CHECKING
+
+from drl2o.pipeline import job
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+settings = job.start(snakemake)
+
+from pathlib import Path
+
+from drl2o.pipeline import claims, storage, tables, timing
+
+
+def of_recipe(paths: list[str], recipe: str) -> list[str]:
+    return [path for path in paths if storage.settings(path)["recipe_name"] == recipe]
+
+
+experiment = snakemake.wildcards.experiment
+times = {Path(path).parent.name: tables.read_csv(path) for path in snakemake.input.times}
+evidence = {}
+for recipe in times:
+    certified = of_recipe(snakemake.input.certificates, recipe)
+    evidence[recipe] = claims.Evidence(
+        tables.gather(of_recipe(snakemake.input.evaluations, recipe), "instances"),
+        *(tables.gather(certified, name) for name in ("certificates", "radii", "test")),
+        settings["tolerances"],
+    )
+
+table = claims.check(experiment, evidence)
+heading = f"## {experiment}\n\n" + (f"{settings['caveat']}\n\n" if settings["caveat"] else "")
+tables.write_csv(snakemake.output.csv, table)
+storage.write_text(snakemake.output.markdown, heading + tables.markdown(claims.as_printed(table)))
+beside = timing.beside_paper(experiment, times)
+storage.write_text(snakemake.output.times, heading + tables.markdown(beside))

@@ -1,0 +1,19 @@
+"""Evaluate one horizon's schedules and the baselines on the held-out sets."""
+
+from typing import TYPE_CHECKING
+
+from drl2o.pipeline import job
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+settings = job.start(snakemake)
+
+from drl2o.pipeline import storage, tables
+from drl2o.pipeline.evaluation import evaluate_all
+
+schedules = tables.schedules_in(tables.read(snakemake.input.selection, "schedules"))
+instances = evaluate_all(
+    snakemake.input.held_out, schedules, settings["algorithms"], settings["recipe"]["margin"]
+)
+storage.write(snakemake.output[0], {"instances": instances}, settings)

@@ -1,0 +1,30 @@
+"""Draw one figure from the summary tables, or from the reconstructed images."""
+
+from typing import TYPE_CHECKING
+
+from drl2o.pipeline import job
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+settings = job.start(snakemake)
+
+from drl2o.pipeline import storage, tables
+from drl2o.plots import curves, images, radii, schedules, style
+
+DRAW = {
+    "headline": curves.headline,
+    "losses": curves.losses,
+    "solved": curves.solved,
+    "shift": curves.shift,
+    "frontier": radii.frontier,
+    "risk": radii.risk,
+    "schedules": schedules.schedules,
+    "reconstructions": images.reconstructions,
+    "gallery": images.gallery,
+}
+
+data = [(storage.read if p.endswith(".h5") else tables.read_csv)(p) for p in snakemake.input.data]
+style.apply()
+figure = DRAW[settings["kind"]](settings["titles"], *data)  # type: ignore[operator]
+style.save(figure, snakemake.output, settings["note"])

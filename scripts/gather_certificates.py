@@ -1,0 +1,15 @@
+"""Gather an experiment's certificates under one recipe. Bounds are not rounded."""
+
+from typing import TYPE_CHECKING
+
+from drl2o.pipeline import job
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+job.start(snakemake)
+
+from drl2o.pipeline import tables
+
+for name in ("certificates", "radii"):
+    tables.write_csv(snakemake.output[name], tables.gather(snakemake.input.cells, name), exact=True)

@@ -1,0 +1,37 @@
+"""Restore the first test image and the first shifted images with each selected schedule."""
+
+from typing import TYPE_CHECKING
+
+from drl2o.pipeline import job
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+settings = job.start(snakemake)
+
+import numpy as np
+
+from drl2o.algorithms import get_algorithm
+from drl2o.learning.evaluation import evaluate, final_points
+from drl2o.pipeline import sets, storage, tables
+from drl2o.problems.inpainting import Inpainting
+
+COUNTS = {"test": 1, "shifted": 6}
+
+rows = tables.read(snakemake.input.selection, "schedules").query("selected")
+tree: dict[str, dict] = {}
+for name, count in COUNTS.items():
+    problem = sets.load(snakemake.input.held_out, name).take(slice(count))
+    assert isinstance(problem, Inpainting)
+    images = {
+        "original": problem["image"],
+        "corrupted": problem["image"] * problem["known"][:, np.newaxis],
+        "optimum": problem.pixels(problem["x_star"]),
+    }
+    psnr = {}
+    for entry in tables.schedules_in(rows):
+        algorithm = get_algorithm(settings["algorithms"][entry.method])
+        images[entry.method] = problem.pixels(final_points(problem, algorithm, entry.schedule))
+        psnr[entry.method] = evaluate(problem, algorithm, entry.schedule)["psnr"]
+    tree[name] = {"images": images, "psnr": psnr, "horizon": rows["k"].max()}
+storage.write(snakemake.output[0], tree, settings)

@@ -1,0 +1,39 @@
+"""Evaluate the published schedules again, and compare with the published mean losses."""
+
+from typing import TYPE_CHECKING
+
+from drl2o.pipeline import job
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+settings = job.start(snakemake)
+
+import numpy as np
+import pandas as pd
+
+from drl2o.errors import InputError
+from drl2o.pipeline import tables
+from drl2o.pipeline.evaluation import evaluate_all
+
+seed, margin = settings["seed"], settings["recipe"]["margin"]
+rows = tables.read_csv(snakemake.input.schedules)
+rows = rows[(rows["seed"] == seed) & rows["horizon"].isin(settings["horizons"]) & rows["selected"]]
+if rows.empty:
+    raise InputError(
+        f"{snakemake.input.schedules} has no schedule of seed {seed} at these horizons"
+    )
+
+instances = pd.concat(
+    evaluate_all(
+        snakemake.input.held_out, tables.schedules_in(part), settings["algorithms"], margin
+    ).assign(seed=seed, horizon=horizon)
+    for horizon, part in rows.groupby("horizon")
+)
+keys = ["seed", "horizon", "method", "set"]
+published = tables.read_csv(snakemake.input.losses).query("selected")
+published = published[[*keys, "mean"]].rename(columns={"mean": "published"})
+table = tables.summarise(instances, [])[[*keys, "mean"]].merge(published, how="left", on=keys)
+table["agrees"] = np.isclose(table["mean"], table["published"], rtol=1e-4, atol=0)
+print(f"{table['agrees'].sum()} of {len(table)} mean losses agree with the published ones")
+tables.write_csv(snakemake.output[0], table)

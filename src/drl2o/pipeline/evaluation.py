@@ -1,0 +1,38 @@
+"""Run the schedules of one horizon, and the baselines, on the held-out sets."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from drl2o.algorithms import get_algorithm
+from drl2o.learning.baselines import baselines
+from drl2o.learning.evaluation import evaluate
+from drl2o.pipeline import sets, storage
+from drl2o.pipeline.tables import Learned
+
+
+def evaluate_all(
+    held_out: str, schedules: Iterable[Learned], algorithms: Mapping[str, str], margin: float
+) -> pd.DataFrame:
+    """A row for each schedule, set and instance. A baseline's ε is NaN.
+
+    `inside` refers to the class that was trained on, widened by `margin`. The calibration set is
+    kept for the certificates, and the sweep runs only the selected schedules.
+    """
+    learned = [(entry, get_algorithm(algorithms[entry.method])) for entry in schedules]
+    parts = []
+    for name in storage.groups(held_out):
+        if name == "calibration":
+            continue
+        problem = sets.load(held_out, name)
+        standard = [
+            (Learned(method, np.nan, True, schedule), algorithm)
+            for method, (algorithm, schedule) in baselines(problem, learned[0][0].horizon).items()
+        ]
+        problem = problem.with_constants(problem.constants.widened(margin))
+        for entry, algorithm in learned + standard:
+            if entry.selected or not name.startswith("sweep="):
+                rows = evaluate(problem, algorithm, entry.schedule)
+                parts.append(rows.assign(**entry.keys(), set=name, group=sets.groups(problem)))
+    return pd.concat(parts, ignore_index=True)

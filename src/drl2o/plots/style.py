@@ -1,0 +1,115 @@
+"""What the figures share: colours, layout, and axes that stay readable when a run diverges."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from drl2o.pipeline import storage
+from drl2o.pipeline.catalogue import label
+
+Titles = Mapping[str, str]
+
+PALETTE = sns.color_palette("colorblind")
+LEARNED = {"l2o": (3, "o"), "dr-l2o": (0, "s"), "opt-pep": (2, "D")}  # colour and marker
+BASELINES = {"constant": ":", "pdhg": ":", "silver": "--", "chebyshev": "-."}
+OFF_SCALE = "above the axis"
+
+
+def apply() -> None:
+    mpl.use("agg")
+    sns.set_theme("paper", "whitegrid", PALETTE, "DejaVu Sans", rc={"grid.color": "0.92"})
+    mpl.rcParams.update({"pdf.fonttype": 42, "savefig.dpi": 130})
+
+
+def look(method: str, baseline: bool = False) -> dict[str, Any]:
+    """Methods differ in marker as well as colour. Baselines are thin and grey."""
+    if baseline:
+        dashes = BASELINES.get(method, "-")
+        return {"label": label(method), "color": "0.35", "linestyle": dashes, "linewidth": 0.9}
+    colour, marker = LEARNED.get(method, (4, "v"))
+    return {"label": label(method), "color": PALETTE[colour], "marker": marker, "markersize": 4}
+
+
+def panels(rows: int, columns: int, **sharing: Any) -> tuple[Figure, np.ndarray]:
+    size = (max(3.2 * columns + 0.4, 6.0), 2.4 * rows + 0.9)
+    figure = Figure(size, layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def plain(text: str) -> str:
+    """Text from the configuration, which Matplotlib must not read as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def set_title(name: str, titles: Titles) -> str:
+    return "In distribution" if name == "test" else f"Shifted: {plain(titles[name])}"
+
+
+def whole_numbers(axes: Axes, name: str) -> None:
+    axes.set_xlabel(name)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+
+def shown_horizons(table: pd.DataFrame) -> list[int]:
+    """Up to three: the largest, and before it the largest multiples of five."""
+    horizons = sorted(table["horizon"].unique())
+    return [k for k in horizons if k % 5 == 0 or k == horizons[-1]][-3:]
+
+
+def over_seeds(rows: pd.DataFrame, by: str, columns: Iterable[str]) -> pd.DataFrame:
+    """Means over the seeds. NumPy's mean keeps an infinite loss infinite."""
+    return rows.groupby(by)[list(columns)].agg(lambda values: values.to_numpy().mean())
+
+
+def log_limits(axes: Axes, values: Any, steady: Any, headroom: float = 1e3) -> float:
+    """Show `values` on the y axis, up to `headroom` times the `steady` ones; give its top."""
+    values, steady = (np.ravel(np.asarray(v, float)) for v in (values, steady))
+    values, steady = (v[np.isfinite(v) & (v > 0)] for v in (values, steady))
+    values = values if len(values) else np.ones(1)
+    top = 2 * min(values.max(), headroom * (steady if len(steady) else values).max())
+    axes.set_yscale("log")
+    axes.set_ylim(max(values.min() / 2, 1e-16 * top), top)
+    return top
+
+
+def line(axes: Axes, x: Any, y: Any, top: float = np.inf, **style: Any) -> None:
+    """A curve whose points above `top` become arrowheads at the upper edge."""
+    x, y = np.asarray(x), np.asarray(y, float)
+    over = y > top
+    if len(x) == 1:
+        style.setdefault("marker", "_")
+    axes.plot(x, np.minimum(y, top), markevery=list(~over), **style)
+    if over.any() and "label" in style:
+        arrows = {"color": style["color"], "clip_on": False, "label": OFF_SCALE, "zorder": 3}
+        axes.plot(x[over], np.full(over.sum(), top), "^", markersize=6, **arrows)
+
+
+def legend(figure: Figure, width: float = 1.25) -> None:
+    """One legend above all panels, in columns of `width` inches."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    labels = sorted(entries, key=OFF_SCALE.__eq__)
+    columns = min(len(labels), int(figure.get_figwidth() / width))
+    handles = [entries[name] for name in labels]
+    figure.legend(handles, labels, loc="outside upper center", ncols=columns, frameon=False)
+
+
+def save(figure: Figure, paths: Iterable[str], note: str = "") -> None:
+    """Write each format, without a date, so that equal results give equal files."""
+    if note:
+        figure.supxlabel(plain(note), fontsize=7, color="0.3", wrap=True)
+    for path in paths:
+        suffix = Path(path).suffix[1:]
+        with storage.replacing(path) as scratch:
+            undated = {"CreationDate": None} if suffix == "pdf" else {}
+            figure.savefig(scratch, format=suffix, metadata=undated)

@@ -1,0 +1,80 @@
+"""Write the published results, and reuse them without training.
+
+They are never a rule's outputs, so their presence does not stop a run from computing afresh.
+"""
+
+
+rule publish_experiment:
+    input:
+        files=lambda w: publication(w.experiment),
+        jobs=timed_outputs,
+        weights=rules.figure6.output,
+        sources=STUDY / "files.json",
+    output:
+        temp(touch(STUDY / "published.done")),
+    log:
+        STUDY / "publish.log",
+    params:
+        settings=publish_settings,
+    localrule: True
+    conda:
+        ENVIRONMENT
+    script:
+        "../../scripts/publish.py"
+
+
+rule publish:
+    input:
+        expand(STUDY / "published.done", experiment=EXPERIMENTS),
+
+
+use rule figure as redraw_figure with:
+    input:
+        data=lambda w: figure_data(w, PUBLISHED),
+        code=code("figure.py"),
+    output:
+        multiext(str(OUT / "redrawn" / "{recipe}" / "{figure}"), ".pdf", ".png"),
+    log:
+        OUT / "logs" / "{recipe}" / "redrawn-{figure}.log",
+
+
+rule redraw:
+    input:
+        require_published,
+        figure_files(
+            published_plan(),
+            "redrawn",
+            keep=lambda name: figure_named(name).kind in ("headline", "losses", "solved"),
+        ),
+
+
+rule reevaluate_schedules:
+    """The published schedules on regenerated data, beside the published losses."""
+    input:
+        schedules=PUBLISHED / "{experiment}" / "{recipe}" / "schedules.csv",
+        losses=PUBLISHED / "{experiment}" / "{recipe}" / "losses.csv",
+        held_out=DATA / "held_out.h5",
+        code=code("reevaluate.py", "problem", "algorithm", "baselines"),
+    output:
+        RUNS / "reevaluated.csv",
+    log:
+        RUNS / "reevaluated.log",
+    params:
+        settings=lambda w: cell_settings(w) | {"horizons": CONFIG.horizons(w.experiment, w.recipe)},
+    threads: threads_of("reevaluate")
+    resources:
+        mem_mb=memory_of("reevaluate"),
+        runtime=minutes_of("reevaluate"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../../scripts/reevaluate.py"
+
+
+rule reevaluate:
+    input:
+        require_published,
+        [
+            expand(RUNS / "reevaluated.csv", experiment=e, recipe=r, seed=CONFIG.seeds)
+            for e, r in published_plan()
+        ],
