@@ -1,3 +1,4 @@
+import re
 import runpy
 from dataclasses import replace
 from pathlib import Path
@@ -20,9 +21,18 @@ PAIRS = [
 
 @pytest.mark.parametrize(("name", "algorithm"), PAIRS)
 def test_everything_built_in_conforms(name, algorithm, arrays, image):
-    data = "quadratic" if name == "exact_quadratic" else name
+    data = "quadratic" if name == "exact_quadratic" else name  # a new problem needs a case here
     problem = image if name == "inpainting" else get_problem(name).from_arrays(arrays(data))
     check_conformance(problem, algorithm)
+
+
+def test_the_manuals_algorithm_and_class_conform_from_their_files(arrays, tmp_path):
+    manual = (TUTORIAL.parents[1] / "docs" / "extending.md").read_text(encoding="utf-8")
+    files = [tmp_path / "my algorithm.py", tmp_path / "my problem.py"]
+    for path, code in zip(files, re.findall(r"```python\n(.*?)```", manual, re.S), strict=False):
+        path.write_text(code)
+    problem = get_problem(str(files[1])).from_arrays(arrays("quadratic"))
+    check_conformance(problem, str(files[0]))
 
 
 def test_a_wrong_smoothness_is_caught(arrays):

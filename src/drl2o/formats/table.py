@@ -22,7 +22,7 @@ def format_table(columns: Sequence[str], values: np.ndarray) -> str:
 
 
 def read_table(path: Path, known: Collection[str]) -> dict[str, np.ndarray]:
-    """The columns, by their names in lower case. The header is the first row of `known` names."""
+    """The `known` columns, in any letter case. The header is the first row that names one."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"it is past a schedule's limit of {MAX_BYTES} bytes")
     try:
@@ -32,38 +32,45 @@ def read_table(path: Path, known: Collection[str]) -> dict[str, np.ndarray]:
     if not rows:
         raise InputError("it has a header and no steps")
     header += [""] * (max(len(cells) for _, cells in rows) - len(header))
-    has_commas = any(_is_decimal_comma(cell) for _, cells in rows for cell in cells)
-    columns = {}
+    table = [(line, cells + [""] * (len(header) - len(cells))) for line, cells in rows]
     for position, name in enumerate(header):
-        cells = [(line, row[position] if position < len(row) else "") for line, row in rows]
-        if not name and not any(cell for _, cell in cells):
-            continue
-        values = np.array([_number(line, name, cell, has_commas) for line, cell in cells])
-        if name in columns:
+        if name not in known:
+            _require_harmless(name, [cells[position] for _, cells in table], known)
+        elif header.count(name) > 1:
             raise InputError(f"the column '{name}' appears twice")
-        if name in known:
-            columns[name] = values
-        elif values[0] not in (0, 1) or (np.diff(values) != 1).any():
-            label = f"column '{name}'" if name else f"column {position + 1} has no name, and"
-            raise InputError(f"{label} does not count the rows in order from 0 or 1")
-    return columns
+    used = {name: header.index(name) for name in header if name in known}
+    commas = any(_is_decimal_comma(cells[i]) for _, cells in table for i in used.values())
+    return {
+        name: np.array([_number(line, name, cells[i], commas) for line, cells in table])
+        for name, i in used.items()
+    }
 
 
 def _split(lines: list[str], known: Collection[str]) -> tuple[list[str], list[Row]]:
     """The header, under any title, and the rows after it that are neither empty nor comments."""
-    strays: list[str] = []
     for above, line in enumerate(lines, 1):
         for separator in SEPARATORS:
             header = _cells(line.lower().lstrip("# "), separator)
-            if not any(name in known for name in header):
+            is_prose = separator == " " and not {*header} <= {*known, *COUNTERS}
+            if is_prose or not any(name in known for name in header):
                 continue
-            if unknown := [name for name in header if name not in (*known, *COUNTERS)]:
-                strays = unknown if separator != " " else strays
-                continue
-            rows = enumerate((_cells(row, separator) for row in lines[above:]), above + 1)
-            return header, [(n, row) for n, row in rows if any(row) and row[0][:1] != "#"]
-    cause = f"the column '{strays[0]}' is unknown" if strays else "no header row was found"
-    raise InputError(f"{cause}: a schedule's columns are among {', '.join(sorted(known))}")
+            # A comment has a space after its "#", unlike a spreadsheet's #DIV/0!.
+            rest = [(n, row) for n, row in enumerate(lines[above:], above + 1) if row[:2] != "# "]
+            # CSV writers mark an empty cell that is alone in its row with "".
+            rows = [(n, _cells(row, separator), row == '""') for n, row in rest]
+            return header, [(n, cells) for n, cells, marked in rows if marked or any(cells)]
+    raise InputError(f"no header row was found: the columns are among {', '.join(sorted(known))}")
+
+
+def _require_harmless(name: str, cells: list[str], known: Collection[str]) -> None:
+    """Another column may hold remarks or count the rows. Other numbers may be a misspelt column."""
+    if not any(cells) or not all(re.fullmatch(r"[-+.,\deE]*", cell) for cell in cells):
+        return
+    if name not in COUNTERS:
+        raise InputError(f"the column '{name}' is unknown: give {', '.join(sorted(known))}")
+    if not any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1)):
+        label = f"the column '{name}'" if name else "a column has no name and"
+        raise InputError(f"{label} does not count the rows in order from 0 or 1")
 
 
 def _cells(line: str, separator: str) -> list[str]:
