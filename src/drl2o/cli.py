@@ -15,7 +15,11 @@ from drl2o.errors import InputError, SolverError
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 1 for bad input or a failed solve, and 2 for bad arguments."""
     parser = _parser()
-    arguments, rest = parser.parse_known_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    if "--epsilon" in words[:-1]:  # or argparse takes -1e-3 for an option, and hides the cause
+        at = words.index("--epsilon")
+        words[at : at + 2] = ["=".join(words[at : at + 2])]
+    arguments, rest = parser.parse_known_args(words)
     if arguments.command == "reproduce":
         os.execv(sys.executable, snakemake_command(arguments.preset, rest))
     if rest:

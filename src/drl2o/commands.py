@@ -18,6 +18,9 @@ from drl2o.pipeline.storage import replacing
 from drl2o.problems import get_problem
 from drl2o.problems.base import Problem
 
+SLOW_BYTES = 2**20  # a data file past this size can take long enough to deserve a word
+RISKS = {"empirical": "empirical risk", "robust": "robust risk", "worst_case": "worst case"}
+
 log = logging.getLogger(__name__)
 
 
@@ -43,7 +46,7 @@ def learn(given: Namespace) -> None:
     for name, part in (("learned", report), ("standard step", report["standard"])):
         bounds = part["certificate"] or {}
         columns[name] = {"validation loss": part["validation_loss"]} | {
-            label: bounds[key] for key, label in _RISKS.items() if key in bounds
+            label: bounds[key] for key, label in RISKS.items() if key in bounds
         }
     print(pd.DataFrame(columns).to_string(float_format="{:.6g}".format))
 
@@ -57,8 +60,12 @@ def certify(given: Namespace) -> None:
         extras["calibration"], extras["groups"] = _problem(given, given.calibration)
     if given.shifted:
         extras["shifted"] = {"shifted": _problem(given, given.shifted)[0]}
-    if schedule.constants:
-        log.info("constants that the data leaves out come from %s", record_path(given.schedule))
+    origin = f"from {record_path(given.schedule)}" if schedule.constants else "worked out"
+    try:
+        problem.in_class(schedule.constants).require_inside()
+    except InputError as error:
+        note = f"; constants that the data leaves out are {origin}" if schedule.constants else ""
+        raise InputError(f"{given.data}: {error}{note}") from None
     settings = {key: getattr(given, key) for key in ("norm", "loss", "clusters")}
     settings["metric"] = given.metric or "gap"
     result = api.certify(problem, schedule, given.epsilon, **settings, **extras)
@@ -69,11 +76,11 @@ def certify(given: Namespace) -> None:
         gradient = {"robust_gradient": dict(slopes) if finite else None}
         print(to_json(bounds | gradient | settings | {"constants": result.constants}))
         return
-    print(_class_line(problem, result.constants, "not stated in the data"))
+    print(_class_line(problem, result.constants, origin))
     print(_loss_line(bounds | settings))
     for key, value in bounds.items():
         if key != "epsilon":
-            print(f"{_RISKS.get(key, key.replace('_', ' ')):<22}{value:.8g}")
+            print(f"{RISKS.get(key, key.replace('_', ' ')):<22}{value:.8g}")
 
 
 def evaluate(given: Namespace) -> None:
@@ -93,14 +100,12 @@ def evaluate(given: Namespace) -> None:
     log.info("means: %s", ", ".join(f"{name} {mean:.6g}" for name, mean in means.items()))
 
 
-_RISKS = {"empirical": "empirical risk", "robust": "robust risk", "worst_case": "worst case"}
-
-
 def _problem(given: Namespace, path: Path) -> tuple[Problem, np.ndarray | None]:
     """The file's instances, and the labels of their groups if it has any."""
     kind, arrays = get_problem(given.problem), read_arrays(path)
     groups = arrays.pop("groups", None)
-    log.info("checking and solving the instances of %s", path)
+    if path.stat().st_size > SLOW_BYTES:
+        log.info("checking and solving the instances of %s", path)
     try:
         return kind.from_arrays(arrays), groups
     except InputError as error:

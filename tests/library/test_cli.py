@@ -70,7 +70,7 @@ def test_learn_then_certify_and_evaluate(drl2o, arrays):
     np.savez("my data.npz", Q=3 * arrays("quadratic")["Q"], x0=arrays("quadratic")["x0"])
     assert not pd.read_csv(io.StringIO(drl2o("evaluate", *common)[1]))["inside"].any()
     status, _, message = drl2o("certify", *common, *options)
-    assert status == 1 and "would cover it" in message
+    assert status == 1 and "would cover it" in message and "my steps.json" in message
 
 
 def test_a_sparse_lp_in_a_file(drl2o, arrays, cases):
@@ -102,7 +102,7 @@ def test_a_diverging_schedule_is_certified_as_large(step, drl2o, cases):
         ({"x0": None}, [], "'x0' is missing"),
         ({"L": 2.0}, [], "would cover it"),
         ({"Q": np.eye(12), "x0": np.ones(12)}, [], "at least 2 instances"),
-        ({}, ["--epsilon", "-1"], "epsilon must be non-negative"),
+        ({}, ["--epsilon", "-1e-3"], "epsilon must be non-negative"),
         ({}, ["--epsilon", "nan"], "epsilon must be non-negative"),
         ({}, ["--horizon", 10**9], "limit"),
         ({}, ["--batch-size", 10**9], "limit|batch_size"),
@@ -120,7 +120,7 @@ def test_bad_input_leaves_every_file_intact(changes, options, cause, drl2o, arra
     Path("s.csv").write_text("step\n0.1\n")
     Path("notes.json").write_text("[1]")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    usual = ["--problem", "quadratic", "--horizon", 2, "--out", "s.csv", "--quiet"]
+    usual = ["--problem", "quadratic", "--horizon", 2, "--out", "s.csv"]
     status, printed, message = drl2o("learn", "d.npz", *usual, *options)
     assert (status, printed, message.count("\n")) == (1, "", 1)
     assert any(words in message for words in cause.split("|"))
