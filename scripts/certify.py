@@ -26,7 +26,7 @@ train = sets.load(snakemake.input.training, "train")
 train = train.with_constants(train.constants.widened(recipe.margin))
 calibration = sets.load(snakemake.input.held_out, "calibration")
 others = {name: sets.load(snakemake.input.held_out, name) for name in ["test", *settings["shifts"]]}
-held_out = {"calibration": calibration, "groups": sets.groups(calibration), "shifted": others}
+held_out: dict = {"calibration": calibration, "groups": sets.groups(calibration), "shifted": others}
 options = {name: settings[name] for name in ("clusters", "confidence", "backend")}
 
 learned = list(tables.schedules_in(tables.read(snakemake.input.selection, "schedules")))

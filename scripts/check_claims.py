@@ -25,7 +25,9 @@ for recipe in times:
     certified = of_recipe(snakemake.input.certificates, recipe)
     evidence[recipe] = claims.Evidence(
         tables.gather(of_recipe(snakemake.input.evaluations, recipe), "instances"),
-        *(tables.gather(certified, name) for name in ("certificates", "radii", "test")),
+        tables.gather(certified, "certificates"),
+        tables.gather(certified, "radii"),
+        tables.gather(certified, "test"),
         settings["tolerances"],
     )
 

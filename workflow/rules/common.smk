@@ -18,6 +18,7 @@ except InputError as error:
 
 RESOURCES = yaml.safe_load((ROOT / "workflow" / "resources.yaml").read_text())
 ENVIRONMENT = str(ROOT / "envs" / "environment.yaml")
+MESSAGE = "{rule}: {output[0]}"  # in place of the long list of source files
 
 PLAN = CONFIG.plan()
 EXPERIMENTS = list(dict.fromkeys(experiment for experiment, _ in PLAN))
@@ -99,25 +100,25 @@ def plugin_files(w, kind):
     return [plugin("algorithms", study(w).trainee(method)[1]) for method in methods]
 
 
-def needs(rule, w):
-    return RESOURCES[rule] | RESOURCES.get(f"{rule}/{w.experiment}", {})
+def needs(stage, w):
+    return RESOURCES[stage] | RESOURCES.get(f"{stage}/{w.experiment}", {})
 
 
-def threads_of(rule):
-    return lambda wildcards: needs(rule, wildcards)["threads"]
+def threads_of(stage):
+    return lambda wildcards: needs(stage, wildcards)["threads"]
 
 
-def memory_of(rule):
-    return lambda wildcards, attempt: attempt * needs(rule, wildcards)["mem_mb"]
+def memory_of(stage):
+    return lambda wildcards, attempt: attempt * needs(stage, wildcards)["mem_mb"]
 
 
-def minutes_of(rule):
+def minutes_of(stage):
     def minutes(wildcards, attempt):
         runs = 1
-        if rule == "train":
+        if stage == "train":
             recipe = recipe_of(wildcards)
             runs = len(recipe.learning_rates) * len(recipe.weight_decays) * recipe.starts
-        return attempt * runs * needs(rule, wildcards)["runtime"]
+        return attempt * runs * needs(stage, wildcards)["runtime"]
 
     return minutes
 

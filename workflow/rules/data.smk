@@ -12,6 +12,8 @@ rule fetch:
     params:
         settings=source_settings,
     localrule: True
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -35,6 +37,8 @@ rule training_sets:
     resources:
         mem_mb=memory_of("training_sets"),
         runtime=minutes_of("training_sets"),
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -58,6 +62,8 @@ rule stressed_set:
     resources:
         mem_mb=memory_of("stressed_set"),
         runtime=minutes_of("stressed_set"),
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -81,6 +87,8 @@ rule held_out_sets:
     resources:
         mem_mb=memory_of("held_out_sets"),
         runtime=minutes_of("held_out_sets"),
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:

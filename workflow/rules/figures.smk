@@ -18,6 +18,8 @@ rule figure:
     params:
         settings=figure_settings,
     localrule: True
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -39,6 +41,8 @@ rule figure6:
     log:
         OUT / "logs" / "figure6.log",
     localrule: True
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:

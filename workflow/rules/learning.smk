@@ -18,6 +18,8 @@ rule train:
     resources:
         mem_mb=memory_of("train"),
         runtime=minutes_of("train"),
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -43,6 +45,8 @@ rule select:
     resources:
         mem_mb=memory_of("select"),
         runtime=minutes_of("select"),
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -67,6 +71,8 @@ rule evaluate:
     resources:
         mem_mb=memory_of("evaluate"),
         runtime=minutes_of("evaluate"),
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -92,6 +98,8 @@ rule certify:
     resources:
         mem_mb=memory_of("certify"),
         runtime=minutes_of("certify"),
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -116,6 +124,8 @@ rule reconstruct:
     resources:
         mem_mb=memory_of("reconstruct"),
         runtime=minutes_of("reconstruct"),
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:

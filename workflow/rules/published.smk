@@ -17,6 +17,8 @@ rule publish_experiment:
     params:
         settings=publish_settings,
     localrule: True
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -65,6 +67,8 @@ rule reevaluate_schedules:
     resources:
         mem_mb=memory_of("reevaluate"),
         runtime=minutes_of("reevaluate"),
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:

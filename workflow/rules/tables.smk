@@ -22,6 +22,8 @@ rule summarise:
     params:
         settings=summary_settings,
     localrule: True
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -43,6 +45,8 @@ rule gather_certificates:
     log:
         SUMMARY / "certificates.log",
     localrule: True
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -67,6 +71,8 @@ rule table:
     params:
         settings=lambda w: {"experiment": TABLES[w.table]},
     localrule: True
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:
@@ -99,6 +105,8 @@ rule check_claims:
     params:
         settings=lambda w: summary_settings(w) | {"caveat": study(w).experiment().caveat()},
     localrule: True
+    message:
+        MESSAGE
     conda:
         ENVIRONMENT
     script:

@@ -48,6 +48,7 @@ def _known_method(name: str) -> str:
 
 Many = Annotated[list[T], BeforeValidator(_listed), AfterValidator(lambda v: [*dict.fromkeys(v)])]
 Some = Annotated[Many[T], Field(min_length=1)]
+Horizon = Annotated[int, Field(ge=1, le=64)]  # the longest schedule that a file may hold
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+$")]
 Folder = Annotated[str, Field(pattern=r"^[^{}]+$")]
 
@@ -70,7 +71,7 @@ class NamedRecipe(RecipeChanges):
 
 
 class RecipeUse(RecipeChanges):
-    horizons: Some[Count] | None = None
+    horizons: Some[Horizon] | None = None
 
 
 class Sizes(Strict):
@@ -100,7 +101,7 @@ class Study(Strict):
     source: str
     algorithm: Annotated[str, AfterValidator(_known_algorithm)]
     methods: Some[Annotated[str, AfterValidator(_known_method)]] = ["l2o", "dr-l2o", "opt-pep"]
-    horizons: Some[Count]
+    horizons: Some[Horizon]
     recipes: Annotated[dict[Name, RecipeUse], Field(min_length=1)]
     tolerances: Some[Positive] = [0.01, 0.05, 0.1]
     data: dict[str, Any] = {}
@@ -204,8 +205,8 @@ def load(raw: Mapping[str, Any]) -> Config:
 def _check_study(config: Config, name: str, study: Study) -> None:
     with _naming("experiments", name, "source"):
         get_experiment(study.source)
-    changes = {"data": {}} | {f"{key}.data": shift.data for key, shift in study.shifts().items()}
-    for key, changed in changes.items():
+    shifts = {f"{key}.data": shift.data for key, shift in study.shifts().items()}
+    for key, changed in {"data": study.data, **shifts}.items():
         with _naming("experiments", name, key):
             study.experiment(**changed)
     with _naming("experiments", name, "sweep"):

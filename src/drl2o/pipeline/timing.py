@@ -10,7 +10,7 @@ from drl2o.pipeline.catalogue import label
 HORIZONS = (1, 5, 10, 15)
 
 # Mean seconds at these horizons, as the paper reports them for four cores of its cluster.
-PAPER = {
+PAPER: dict[str, dict[str, tuple[float, ...]]] = {
     "quadratic": {
         "l2o": (0.003, 0.006, 0.009, 0.011),
         "dr-l2o": (1.181, 1.740, 1.969, 11.064),

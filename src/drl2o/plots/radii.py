@@ -66,9 +66,8 @@ def _path(axes: Axes, rows: pd.DataFrame, measure: str) -> None:
     robust = rows[rows["method"] == "dr-l2o"]
     for epsilon in {robust["epsilon"].min(), robust["epsilon"].max()}:
         x, y = mean.loc[epsilon]
-        offset = {"xytext": (4, 4), "textcoords": "offset points", "fontsize": 6}
-        axes.annotate(f"ε = {epsilon:g}", (x, y), **offset)
+        axes.annotate(f"ε = {epsilon:g}", (x, y), (4, 4), textcoords="offset points", fontsize=6)
     chosen = mean.loc[robust.loc[robust["selected"], "epsilon"].unique()]
-    ring = {"markersize": 10, "fillstyle": "none", "color": "black", "label": "selected ε"}
-    axes.plot(chosen["test"], np.minimum(chosen[measure], top), "o", **ring)
+    height = np.minimum(chosen[measure], top)
+    axes.plot(chosen["test"], height, "ko", markersize=10, fillstyle="none", label="selected ε")
     axes.margins(x=0.12)

@@ -1,0 +1,90 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from drl2o.errors import InputError
+from drl2o.formats.schedule import MAX_HORIZON
+from drl2o.learning.recipes import RECIPES
+from drl2o.pipeline.config import load
+
+
+def nested(key, value):
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return value
+
+
+@pytest.mark.parametrize(
+    "key, value",
+    [
+        ("seed", 1),
+        ("seeds", []),
+        ("steps", True),
+        ("steps", 2.5),
+        ("backend", "mosek"),
+        ("only_experiments", "laso"),
+        ("only_recipes", "Tuned"),
+        ("only_horizons", 16),
+        ("certificates.confidence", 95),
+        ("recipes.paper.learning_rate", 0.1),
+        ("recipes.paper.epsilons", [1, -1]),
+        ("recipes.tuned.base", "best"),
+        ("experiments.lasso.source", "missing.py"),
+        ("experiments.lasso.algorithm", "adam"),
+        ("experiments.lasso.methods", ["l2o-lista"]),
+        ("experiments.lasso.horizons", [0]),
+        ("experiments.lasso.horizons", [MAX_HORIZON + 1]),
+        ("experiments.lasso.recipes", {"other": {}}),
+        ("experiments.lasso.recipes.tuned.batch_size", "many"),
+        ("experiments.lasso.data.lambda", 0.4),
+        ("experiments.lasso.data.density", 1.5),
+        ("experiments.lasso.shifted.data.sigma", 3),
+        ("experiments.lasso.sweep", {"setting": "sigma"}),
+        ("experiments.lasso.sizes.train", 0),
+        ("experiments.quadratic.data", {"mu": 20}),
+        ("experiments.inpainting.data", {"test_people": 36}),
+    ],
+)
+def test_a_bad_setting_is_named(settings, key, value):
+    with pytest.raises(InputError, match=f"^{re.escape(key)}[.:]"):
+        load(settings(**nested(key, value)))
+
+
+def test_text_from_the_command_line_means_what_was_typed(settings):
+    config = load(
+        settings(
+            seeds="1,2",
+            only_horizons=["5", "10"],
+            only_experiments="inpainting",
+            certificates={"clusters": "null"},
+            recipes={"tuned": {"epsilons": ["1e-3"], "log_objective": "false"}},
+            experiments={"inpainting": {"data": {"stand_ins": "false"}}},
+        )
+    )
+    recipe = config.recipe("inpainting", "tuned")
+    assert (recipe.epsilons, recipe.log_objective) == ((0.001,), False)
+    assert (config.seeds, config.certificates.clusters) == ([1, 2], None)
+    assert config.plan() == [("inpainting", "paper"), ("inpainting", "tuned")]
+    assert config.horizons("inpainting", "paper") == [5, 10]
+    assert config.experiments["inpainting"].experiment().stand_ins is False
+
+
+def test_later_layers_of_a_recipe_win(settings):
+    config = load(settings(steps=7, recipes={"paper": {"clip": 3, "warmup": 0.5}}))
+    assert config.recipe("inpainting", "paper") == RECIPES["paper"].updated(
+        steps=7, warmup=0.5, clip=1, batch_size=5
+    )
+
+
+def test_presets_keep_their_results_apart(settings):
+    configs = [load(settings(*preset)) for preset in ([], ["quick"], ["full"])]
+    assert len({folder for c in configs for folder in (c.output, c.published)}) == 6
+    stand_ins = [c.experiments["inpainting"].experiment().stand_ins for c in configs]
+    assert stand_ins == [False, True, False]
+
+
+def test_checking_does_not_load_jax(settings):
+    code = f"import sys, drl2o.pipeline.config as c; c.load({settings()!r}); print(*sys.modules)"
+    assert "jax" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -1,0 +1,124 @@
+"""Summaries, claims and figures, on made-up losses whose answers are known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from drl2o.pipeline import claims, job, tables, timing
+from drl2o.plots import curves, images, style
+
+EPSILON = {"l2o": 0.0, "dr-l2o": 0.1, "opt-pep": np.inf}
+TITLES = {"shifted": "harder"}
+
+
+def instances(scales, seeds=(0,), groups=40):
+    """Each method's losses are its scale, or scales, times those of the same instances."""
+    return pd.concat(
+        pd.DataFrame(
+            {"seed": seed, "horizon": horizon, "method": method, "epsilon": EPSILON[method]}
+            | {"selected": True, "set": name, "inside": True, "f_star": -1.0}
+            | {"loss": scale * np.linspace(1, 2, 40) / horizon, "group": np.arange(40) % groups}
+        )
+        for seed in seeds
+        for horizon in (1, 2, 3)
+        for name in ("test", "shifted")
+        for method, scale in scales.items()
+    ).reset_index(drop=True)
+
+
+def finding(rows, *criterion):
+    empty = pd.DataFrame()
+    return claims.compare(*criterion).check(claims.Evidence(rows, empty, empty, empty, [0.5]))
+
+
+def test_a_diverged_run_stays_in_the_mean_and_is_unsolved():
+    scale = np.where(np.arange(40) < 30, 1e-3, np.inf)
+    row = tables.summarise(instances({"l2o": scale}), [0.1]).iloc[0]
+    assert (row["mean"], row["q90"], row["solved_0.1"]) == (np.inf, np.inf, 0.75)
+    assert 1e-3 < row["q10"] < row["median"] < 2e-3
+
+
+@pytest.mark.parametrize(
+    "scale, verdict",
+    [
+        (0.5, "holds"),
+        (2.0, "fails"),
+        (np.inf, "fails"),
+        (np.tile([0.5, 1.5], 20), "undecided"),
+    ],
+)
+def test_verdicts_follow_the_interval(scale, verdict):
+    rows = instances({"dr-l2o": scale, "l2o": 1.0})
+    found = finding(rows, "loss", "dr-l2o", "l2o", "test", claims.EVERY, claims.BELOW_ONE)
+    assert found.verdict == verdict
+    assert found.low <= found.value * (1 + 1e-9) and found.value <= found.high * (1 + 1e-9)
+
+
+def test_dependent_instances_widen_the_interval():
+    scales, widths = {"dr-l2o": np.tile([0.2, 0.6, 1.0, 1.4], 10), "l2o": 1.0}, []
+    for groups in (40, 4):
+        rows = instances(scales, groups=groups)
+        found = finding(rows, "loss", "dr-l2o", "l2o", "test", claims.EVERY, claims.BELOW_ONE)
+        widths.append(found.high - found.low)
+    assert widths[1] > 2 * widths[0]
+
+
+def test_a_claim_about_a_method_that_did_not_run_is_not_checked():
+    rows = instances({"l2o": 1.0})
+    found = finding(rows, "solved", "dr-l2o", "l2o", "test", claims.EVERY, claims.POSITIVE)
+    assert found.verdict == "not checked"
+
+
+@pytest.mark.parametrize(
+    "robust, verdicts",
+    [
+        ([2, 3], ["holds", "holds"]),
+        ([3, 2], ["fails", "holds"]),
+        ([2, 9], ["holds", "fails"]),
+        ([2, np.nan], ["not checked", "not checked"]),
+    ],
+)
+def test_proposition_2(robust, verdicts):
+    radii = pd.DataFrame(
+        {"seed": 0, "horizon": 1, "method": ["l2o", "dr-l2o", "dr-l2o", "opt-pep"]}
+        | {"epsilon": [0, 1, 2, np.inf], "robust": [7, *robust, 4], "empirical": 1, "worst_case": 5}
+    )
+    evidence = claims.Evidence(None, None, radii, None, [])
+    about = [criterion for source, _, criterion in claims.GENERAL if source == "Proposition 2"]
+    assert [criterion.check(evidence).verdict for criterion in about] == verdicts
+
+
+def test_step_times_pool_the_seeds_and_stand_beside_the_papers():
+    times = pd.DataFrame({"method": "dr-l2o", "horizon": 5, "seconds": [1, 3], "deviation": 0.0})
+    assert timing.step_times(times).iloc[0].tolist() == ["dr-l2o", 5, 2, 2]
+    assert timing.beside_paper("lasso", {"a": times}).iloc[0].tolist() == ["DR-L2O", 5, 0.825, 2]
+
+
+@pytest.mark.parametrize("scale", [1e30, np.inf])
+def test_a_diverging_method_is_marked_and_does_not_flatten_the_others(scale):
+    rows = instances({"l2o": scale, "dr-l2o": 1.0, "opt-pep": 2.0}, seeds=(0, 1))
+    axes = curves.headline(TITLES, tables.summarise(rows, [])).axes[1]
+    assert axes.get_ylim()[1] < 1e4
+    (arrows,) = [line for line in axes.lines if line.get_label() == style.OFF_SCALE]
+    assert list(arrows.get_xdata()) == [1, 2, 3]
+    assert sum(line.get_linewidth() == 0.4 for line in axes.lines) == 6  # a hairline a seed
+
+
+def test_restored_images_follow_the_papers_order():
+    names = ["original", "corrupted", "optimum", "l2o", "dr-l2o", "opt-pep"]
+    restored = {
+        name: {
+            "images": {n: np.full((2, channels, 4, 4), i / 10) for i, n in enumerate(names)},
+            "psnr": dict.fromkeys(names[3:], [30, 20]),
+            "horizon": 10,
+        }
+        for name, channels in (("test", 1), ("shifted", 3))
+    }
+    figure = images.reconstructions(TITLES, restored)
+    assert [10 * axes.images[0].get_array().max() for axes in figure.axes] == [0, 1, 2, 5, 3, 4] * 2
+
+
+def test_a_second_run_on_one_folder_is_refused(tmp_path):
+    job.lock(tmp_path)
+    with pytest.raises(SystemExit, match="Another run"):
+        job.lock(tmp_path)
