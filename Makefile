@@ -21,3 +21,6 @@ test-slurm: install
 
 bench: install
 	.venv/bin/python -m benchmarks
+
+docs/rulegraph.svg: Snakefile $(wildcard workflow/rules/*.smk) | install
+	.venv/bin/snakemake --rulegraph --forceall | dot -Tsvg -o $@

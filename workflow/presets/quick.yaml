@@ -12,9 +12,9 @@ recipes:
 
 experiments:
   quadratic:
-    horizons: [1, 2]
+    horizons: [1, 3]
     recipes:
-      paper: {batch_size: 4, horizons: [2]}
+      paper: {batch_size: 4, horizons: [3]}
       tuned: {batch_size: 4}
     data: {rows: 37, dimension: 10}
     sizes: {train: 16, validation: 16, test: 16, calibration: 16}
@@ -23,9 +23,9 @@ experiments:
     sweep: {values: [10, 13], size: 16}
 
   lasso:
-    horizons: [2]
+    horizons: [1, 3]
     recipes:
-      paper: {batch_size: 4}
+      paper: {batch_size: 4, horizons: [3]}
       tuned: {batch_size: 4}
     data: {rows: 20, columns: 40}
     sizes: {train: 16, validation: 16, test: 16, calibration: 16, reference: 250}
@@ -34,7 +34,7 @@ experiments:
     sweep: {values: [2, 4], size: 16}
 
   inpainting:
-    horizons: [1]
+    horizons: [2]
     recipes:
       paper: {batch_size: 4}
       tuned: {batch_size: 4}

@@ -88,7 +88,8 @@ def _curves(axes: Axes, rows: pd.DataFrame, x: str, y: str, log: bool) -> None:
             continue
         if band:
             low, high = (np.minimum(mean[name], top) for name in band)
-            axes.fill_between(mean.index, low, high, color=look["color"], alpha=0.15, linewidth=0)
+            edge = 8 if len(mean) == 1 else 0  # a band of one point has only its edge
+            axes.fill_between(mean.index, low, high, color=look["color"], alpha=0.15, lw=edge)
         for _, seed in part.sort_values(x).groupby("seed") if part["seed"].nunique() > 1 else ():
             hairline = {"color": look["color"], "linewidth": 0.4, "marker": ".", "markersize": 2}
             style.line(axes, seed[x], seed[y], top, **hairline)
