@@ -72,6 +72,11 @@ def learn(
     training, validation = _split(problem, seed)
     lifting = lifting_for(recipe, algorithm, problem)
 
+    def validated(values: np.ndarray) -> float:
+        return float(evaluation.losses(replace(lifting, loss="final"), validation, values).mean())
+
+    standard_loss = validated(standard)  # first, so that a wrong algorithm or metric fails at once
+
     runs = []
     for way, radius in plan:
         runs += train(
@@ -88,16 +93,15 @@ def learn(
     epsilon = float(chosen.epsilon if epsilon is None else epsilon)
     clusters = recipe.clusters or min(len(problem), recipe.batch_size)
 
-    def assess(values: np.ndarray) -> dict[str, Any]:
-        final = evaluation.losses(replace(lifting, loss="final"), validation, values)
-        bounds = None
+    def certified(values: np.ndarray) -> dict[str, Any] | None:
+        if algorithm.prepare is not None:  # it has no PEP
+            return None
+        options: dict[str, Any] = {"clusters": clusters, "backend": backend}
         try:
-            if algorithm.prepare is None:  # or else it has no PEP
-                options: dict[str, Any] = {"clusters": clusters, "backend": backend}
-                bounds = certificate(lifting, problem, values, epsilon, **options).as_dict()
+            return certificate(lifting, problem, values, epsilon, **options).as_dict()
         except SolverError as error:  # no reason to lose the schedule
             log.warning("there is no certificate: %s", error)
-        return {"validation_loss": float(final.mean()), "certificate": bounds}
+            return None
 
     log.info("certifying")
     report = {
@@ -107,8 +111,9 @@ def learn(
         "loss": lifting.loss,
         "metric": lifting.metric,
         "clusters": clusters,
-        **assess(np.asarray(chosen.schedule)),
-        "standard": assess(standard),
+        "validation_loss": validated(chosen.schedule),
+        "certificate": certified(chosen.schedule),
+        "standard": {"validation_loss": standard_loss, "certificate": certified(standard)},
         "seed": seed,
         "recipe": recipe.model_dump(mode="json"),
     }
