@@ -18,6 +18,9 @@ def configure(threads: int | None = None) -> None:
         os.environ[name] = "1"
     if threads is not None:
         os.environ["PJRT_NPROC"] = str(threads)
+    # These halve the compile time, and the compiled code is as fast.
+    flags = "--xla_backend_optimization_level=1 --xla_cpu_use_fusion_emitters=false"
+    os.environ.setdefault("XLA_FLAGS", flags)
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "drl2o"
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from jax import Array
 
+from drl2o.algorithms.long_steps import long_steps
 from drl2o.pep.contracts import Algorithm, Constants
 from drl2o.pep.oracles import Oracles
 
@@ -21,4 +22,4 @@ def standard(constants: Constants, horizon: int) -> np.ndarray:
     return np.full((horizon, 1), 1 / constants.L)
 
 
-ALGORITHM = Algorithm("ista", "composite", ("step",), run, standard)
+ALGORITHM = Algorithm("ista", "composite", ("step",), run, standard, (standard, long_steps))

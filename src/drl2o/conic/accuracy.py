@@ -9,7 +9,7 @@ from jax import Array
 from drl2o.conic.affine import Lift
 from drl2o.conic.program import Normalised, Rows, Solution, dot, symmetrised
 
-BASE_SHARE = 0.01  # errors are relative to the excess plus this share of the empirical risk
+FLOOR = 1e-5  # a normalised value below this counts as this in relative errors
 
 
 class Accuracy(NamedTuple):
@@ -18,10 +18,10 @@ class Accuracy(NamedTuple):
     error: Array  # the gap and the residuals, relative; NaN if the solver broke down
 
 
-def reference(program: Normalised, moves: Lift) -> Array:
-    """What an error in the normalised objective is compared with."""
-    excess = program.weights @ jax.vmap(lambda move: dot(program.objective, move))(moves)
-    return jnp.abs(excess) + BASE_SHARE * jnp.abs(program.base) / program.unit
+def relative_error(program: Normalised, moves: Lift, gap: Array, residual: Array) -> Array:
+    """The larger of a normalised gap and residual, each relative to the program's value."""
+    value = jnp.abs(program.base / program.unit + _gain(program, moves)) + FLOOR
+    return jnp.maximum(gap / value, residual / jnp.maximum(program.base / program.unit, 1.0))
 
 
 def reduced_objective(program: Normalised, multipliers: Rows) -> Lift:
@@ -44,16 +44,19 @@ def measure(program: Normalised, solution: Solution) -> Accuracy:
     # Likewise a violated constraint could be worth its product with the multiplier.
     violation = _violation(program.slacks(moves))
     overspent = 0.0 if program.radius is None else jnp.maximum(weights @ lengths - radius, 0.0)
-    gain = weights @ jax.vmap(lambda move: dot(program.objective, move))(moves)
     priced = jax.vmap(dot)(jax.tree.map(jnp.abs, duals._replace(matrices=())), violation[:2])
     priced += jax.vmap(dot)(duals.matrices, violation.matrices)
-    gap = jnp.abs(upper - gain) + weights @ priced + price * overspent
+    gap = jnp.abs(upper - _gain(program, moves)) + weights @ priced + price * overspent
     residual = jnp.maximum(
         jnp.max(unpaid / jnp.maximum(_norms(duals), 1.0)),
         jnp.max(_norms(violation) / jnp.maximum(lengths, 1.0)),
     )
-    error = jnp.maximum(gap / reference(program, moves), residual)
+    error = relative_error(program, moves, gap, residual)
     return Accuracy(program.base + program.unit * upper, program.unit * gap, error)
+
+
+def _gain(program: Normalised, moves: Lift) -> Array:
+    return program.weights @ jax.vmap(lambda move: dot(program.objective, move))(moves)
 
 
 def _violation(slacks: Rows) -> Rows:

@@ -20,7 +20,6 @@ from drl2o.conic.cones import Orthant, Semidefinite
 from drl2o.conic.program import Normalised, Rows
 
 REGULARISATION = 1e-14  # of a diagonal, relative: active rows are often linearly dependent
-PANEL = 128  # rows
 
 
 class Basis(NamedTuple):
@@ -34,7 +33,6 @@ class Basis(NamedTuple):
 class Factored(NamedTuple):
     bases: tuple[Basis, ...]
     grams: Array  # [rows, coordinates]: A on the Gram blocks
-    values: Array  # [rows, values]: A on F
     root: Array  # the Cholesky factor of the large system
     border: Array  # root⁻¹ times its columns for F
     border_root: Array  # the Cholesky factor of the Schur complement on F
@@ -58,18 +56,12 @@ def factor(
     grams = jnp.concatenate(
         [_rotated(rows, block, basis) for block, basis in zip(blocks, bases, strict=True)], axis=1
     )
-    corner = (0.0 if alpha is None else alpha) * jnp.eye(rows.values.shape[1])
-    if _in_moves(program, grams):
-        root = _cholesky(_lower_gram(grams.T), 1.0)
-        border = _forward(root, grams.T @ rows.values)
-        corner += rows.values.T @ rows.values - border.T @ border
-    else:
-        # F stays a border: folding it in with weight 1/α would swamp the rows when α is small.
-        has_slack = np.arange(len(rows)) < len(rows) - len(program.equalities)
-        root = _cholesky(_lower_gram(grams), has_slack.astype(float))
-        border = _forward(root, rows.values)
-        corner += border.T @ border
-    return Factored(bases, grams, rows.values, root, border, _cholesky(corner, 0.0))
+    # F stays a border: folding it in with weight 1/α would swamp the rows when α is small.
+    has_slack = np.arange(len(rows)) < len(rows) - len(program.equalities)
+    root = _cholesky(grams @ grams.T, has_slack.astype(float))
+    border = _forward(root, rows.values)
+    corner = border.T @ border
+    return Factored(bases, grams, root, border, _cholesky(corner, alpha))
 
 
 def solve(program: Normalised, system: Factored, force: Lift, goal: Rows) -> tuple[Lift, Rows]:
@@ -84,16 +76,10 @@ def solve(program: Normalised, system: Factored, force: Lift, goal: Rows) -> tup
     aims = [goal.inequalities, *map(pack, goal.matrices[count:]), goal.equalities]
     aim = jnp.concatenate(aims)
     A, root, border = system.grams, system.root, system.border
-    if _in_moves(program, A):
-        half = _forward(root, pull + aim @ A)
-        values = _both(system.border_root, force.values + aim @ system.values - half @ border)
-        coordinates = _backward(root, half - border @ values)
-        multipliers = aim - A @ coordinates - system.values @ values
-    else:
-        half = _forward(root, aim - A @ pull)
-        values = _both(system.border_root, force.values + half @ border)
-        multipliers = _backward(root, half - border @ values)
-        coordinates = pull + multipliers @ A
+    half = _forward(root, aim - A @ pull)
+    values = _both(system.border_root, force.values + half @ border)
+    multipliers = _backward(root, half - border @ values)
+    coordinates = pull + multipliers @ A
     parts = split_like(coordinates, [basis.damping for basis in system.bases])
     grams, duals = [], []
     for basis, part, gram_aim in zip(system.bases, parts, goal.matrices, strict=False):
@@ -104,11 +90,6 @@ def solve(program: Normalised, system: Factored, force: Lift, goal: Rows) -> tup
     return Lift(tuple(grams), values), Rows(
         inequalities, equalities, (*duals, *map(unpack, conditions))
     )
-
-
-def _in_moves(program: Normalised, grams: Array) -> bool:
-    """Whether the normal equations in the move are smaller than those in the multipliers."""
-    return False
 
 
 def _basis(cone: Semidefinite, alpha: Array | None) -> Basis:
@@ -136,26 +117,18 @@ def _entries(condition: Affine, Q: Array) -> Affine:
 
 def _rotated(rows: Affine, block: slice, basis: Basis) -> Array:
     left, right = (
-        jnp.einsum("na,mtn->tam", basis.vectors, side[..., block])
-        for side in (rows.left, rows.right)
+        side[..., block].swapaxes(0, 1) @ basis.vectors for side in (rows.left, rows.right)
     )
     i, j = np.triu_indices(len(basis.vectors))
-    entries = sum(u[i] * v[j] + u[j] * v[i] for u, v in zip(left, right, strict=True))
-    return (entries * (basis.damping * packing_weights(len(basis.vectors)) / 2)[:, None]).T
+    entries = sum(u[:, i] * v[:, j] + u[:, j] * v[:, i] for u, v in zip(left, right, strict=True))
+    return entries * (basis.damping * packing_weights(len(basis.vectors)) / 2)
 
 
-def _lower_gram(A: Array) -> Array:
-    """AAᵀ on and below the diagonal, which is all that a Cholesky factorisation reads."""
-    A = lax.optimization_barrier(A)  # XLA's product is twice as fast along contiguous rows
-    ends = np.linspace(0, len(A), min(max(len(A) // PANEL, 1), 6) + 1).astype(int)
-    panels = [A[start:] @ A[start:end].T for start, end in zip(ends, ends[1:], strict=False)]
-    return jnp.hstack([jnp.pad(panel, ((len(A) - len(panel), 0), (0, 0))) for panel in panels])
-
-
-def _cholesky(matrix: Array, diagonal: np.ndarray | float) -> Array:
-    lifted = matrix * (1 + REGULARISATION) + diagonal + 1e-300
+def _cholesky(matrix: Array, diagonal: Array | np.ndarray | None) -> Array:
+    lifted = matrix * (1 + REGULARISATION) + (0.0 if diagonal is None else diagonal) + 1e-300
     matrix = jnp.where(jnp.eye(len(matrix), dtype=bool), lifted, matrix)
-    return lax.linalg.cholesky(matrix, symmetrize_input=False)
+    # The transpose is the same matrix, already in LAPACK's order.
+    return lax.linalg.cholesky(matrix.T, symmetrize_input=False)
 
 
 def _forward(root: Array, b: Array) -> Array:

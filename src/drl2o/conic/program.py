@@ -119,4 +119,5 @@ def symmetrised(z: Lift) -> Lift:
 def _sizes(rows: Affine) -> Array:
     squares = jnp.sum(jnp.sum(rows.left**2, -1) * jnp.sum(rows.right**2, -1), -1)
     squares = jax.lax.stop_gradient(squares + jnp.sum(rows.values**2, -1))
-    return jnp.sqrt(jnp.where(squares > 0, squares, 1.0))
+    # An overflow must not pass as a row of zeros, which would drop its constraint.
+    return jnp.sqrt(jnp.where(squares > 0, squares, 1.0)) + 0 * squares

@@ -27,7 +27,9 @@ class Tolerance(NamedTuple):
 
 
 TIGHT = Tolerance(1e-7, 3e-5)
-TRAINING = Tolerance(3e-4, 1e-3)
+# Sampling noise keeps the gradient of an exact mini-batch large, so it needs fewer digits.
+SAMPLED = Tolerance(3e-4, 1e-3)
+TRAINING = Tolerance(1e-6, 1e-3)
 
 
 class Status(IntEnum):
@@ -40,22 +42,39 @@ class Result(NamedTuple):
     accuracy: accuracy.Accuracy
     derivative: Normalised  # of the value in the program's data
     solution: Solution
+    slacks: Any  # [N, inequalities]
     status: Any = Status.SOLVED
 
 
 @jax.jit
 def assess(program: Normalised, solution: Solution) -> Result:
     measured = accuracy.measure(program, solution)
-    return Result(measured, jax.grad(lagrangian)(program, solution), solution)
+    slacks = program.slacks(solution.moves).inequalities
+    return Result(measured, jax.grad(lagrangian)(program, solution), solution, slacks)
 
 
 solve_structured = jax.jit(structured.solve)
 
 
-def solve(program: Normalised, backend: str, tolerance: Tolerance) -> Result:
-    """The first acceptable result, or the last one with the status FAILED."""
-    require_supported(program, backend)
-    result, spent = None, 0
+def solve_batch(programs: Normalised, aim: float) -> Result:
+    """One attempt of the structured solver at a stack of programs, all at once."""
+    return jax.device_get(_solve_batch(programs, aim))
+
+
+@jax.jit
+def _solve_batch(programs: Normalised, aim: float) -> Result:
+    return jax.vmap(lambda program: assess(program, structured.solve(program, aim)))(programs)
+
+
+def solve(
+    program: Normalised, backend: str, tolerance: Tolerance, first: Result | None = None
+) -> Result:
+    """The first acceptable result. Else the status is FAILED, and the value inf on overflow."""
+    if first is not None and first.accuracy.error <= tolerance.accept:
+        return first
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(program)):
+        return _failure(program, np.inf)
+    spent = 0
     for solution, status in _attempts(program, backend, tolerance):
         spent += int(solution.iterations)
         result = jax.device_get(assess(program, solution._replace(iterations=np.int64(spent))))
@@ -65,10 +84,7 @@ def solve(program: Normalised, backend: str, tolerance: Tolerance) -> Result:
 
                 result = result._replace(derivative=diffcp_backend.derivative(program, solution))
             return result._replace(status=status)
-    if result is None:
-        blank = jax.eval_shape(lambda: assess(program, structured.solve(program, 1.0)))
-        result = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), blank)
-    return result._replace(status=Status.FAILED)
+    return _failure(program, np.nan)
 
 
 def require_supported(program: Normalised, backend: str) -> None:
@@ -84,11 +100,16 @@ def require_supported(program: Normalised, backend: str) -> None:
         )
 
 
+def _failure(program: Normalised, value: Any) -> Result:
+    shapes = jax.eval_shape(lambda: assess(program, solve_structured(program, 1.0, 1.0)))
+    blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+    unknown: Any = np.inf
+    return blank._replace(accuracy=accuracy.Accuracy(value, unknown, unknown), status=Status.FAILED)
+
+
 def _attempts(
     program: Normalised, backend: str, tolerance: Tolerance
 ) -> Iterator[tuple[Solution, Status]]:
-    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(program)):
-        return
     status = Status.SOLVED
     if backend == "structured":
         for magnitude in MAGNITUDES:

@@ -4,7 +4,6 @@ It follows Mehrotra's predictor and corrector from an infeasible start. The samp
 (`newton`) are solved side by side, and bordered here with the one row that couples them.
 """
 
-import os
 from typing import Any, NamedTuple
 
 import jax
@@ -17,9 +16,11 @@ from drl2o.conic.affine import Lift
 from drl2o.conic.cones import Cone, Orthant, SecondOrder, Semidefinite
 from drl2o.conic.program import Normalised, Rows, Solution, dot
 
-MAX_ITERATIONS = 100
-E = lambda k, d: float(os.environ.get(k, d))
-BOUNDARY = E("BND", 0.98)  # the share of the way to the boundary that a step may go
+MAX_ITERATIONS = 80
+BOUNDARY = 0.98  # the share of the way to the boundary that a step may go
+# Weights of the barrier. Staying further inside the curved cones than inside the many linear
+# inequalities allows longer steps, and saves a third of the iterations.
+MATRIX_WEIGHT, NORM_WEIGHT = 9.0, 100.0
 
 
 class Cones(NamedTuple):
@@ -64,14 +65,6 @@ def solve(
         state = lax.cond(count < 0, lambda: state, lambda: _step(program, state, residuals))
         residuals = _residuals(program, state)
         error = _error(program, state, residuals)
-        if E("V", 0):
-            jax.debug.print(
-                "{} err {} gap {} ref {}",
-                count,
-                error,
-                _gap(state.cones),
-                accuracy.reference(program, state.moves),
-            )
         keep = (error < least) | (least > 0.1) & (error < jnp.inf)
         best = jax.tree.map(lambda a, b: jnp.where(keep, a, b), _solution(program, state), best)
         stale = jnp.where(keep, 0, carry[-1] + 1)
@@ -92,18 +85,19 @@ def solve(
 def _start(program: Normalised, magnitude: Array) -> State:
     """δ = 0, with the slacks pushed inside their cones and multipliers on the central path."""
     offsets, count = program.offsets, len(program.weights)
-    shift, mu = E("SH", 0.3) * magnitude, E("MU", 0.03) * magnitude**2
+    room = 60.0 if program.radius is None else jnp.clip(program.radius, 1.0, 60.0)
+    shift, mu = 0.03 * room * magnitude, 0.01 * room * magnitude**2
     moves = jax.tree.map(lambda c: jnp.zeros((count, *c.shape)), program.objective)
-    slack = offsets.inequalities + shift * E("SR", 1)
+    slack = offsets.inequalities + shift
     matrices = tuple(
-        Semidefinite.centred(m + (shift + 1e-13 * m) * jnp.eye(m.shape[-1]), mu)
+        Semidefinite.centred(m + (shift + 1e-13 * m) * jnp.eye(m.shape[-1]), 3 * mu)
         for m in offsets.matrices
     )
     norms = budget = None
     if program.radius is not None:
         axis = _cone_vectors(jnp.ones(count), moves)
         length = program.radius * count / (count + 1)
-        price = jnp.maximum(mu / length, E("PR", 0.3) / length**2)
+        price = jnp.maximum(mu / length, 0.3 / length**2)
         norms = SecondOrder.at(length * axis, price * _shares(program)[:, None] * axis)
         budget = Orthant(length, price)
     cones = Cones(Orthant(slack, mu / slack), matrices, norms, budget)
@@ -141,14 +135,14 @@ def _error(program: Normalised, state: State, residuals: Residuals) -> Array:
         jax.vmap(dot)(residuals.dual, residuals.dual)
         / jnp.maximum(jax.vmap(dot)(duals, duals), 1.0),
     )
-    if E("V", 0):
-        jax.debug.print("   priced {} exposed {} res {}", priced, exposed, jnp.sqrt(squares.max()))
-    return jnp.maximum(gap / accuracy.reference(program, state.moves), jnp.sqrt(squares.max()))
+    return accuracy.relative_error(program, state.moves, gap, jnp.sqrt(squares.max()))
 
 
 def _step(program: Normalised, state: State, residuals: Residuals) -> State:
     cones, gap = state.cones, _gap(state.cones)
-    mu = gap / sum(cone.degree for cone in jax.tree.leaves(cones, is_leaf=_is_cone))
+    ball = (None, None) if cones.norms is None else (NORM_WEIGHT, 1.0)
+    emphasis = Cones(1.0, (MATRIX_WEIGHT,) * len(cones.matrices), *ball)
+    mu = gap / sum(jax.tree.leaves(_each(lambda cone, w: w * cone.degree, cones, emphasis)))
     direction_for = _linearise(program, cones)
     scaled = _each(lambda cone, r: cone.scale(r), cones, residuals.primal)
 
@@ -156,16 +150,19 @@ def _step(program: Normalised, state: State, residuals: Residuals) -> State:
         """The predictor after a zero direction, and the corrector after the predictor."""
         direction, centring, _, _ = last
         # Residuals shrink no faster than μ, or the iterates would run off where Ξ is unbounded.
-        share = 1 - centring * E("KA", 1)
-        targets = _each(lambda cone, *d: cone.target(centring * mu, *d), cones, *direction[2:])
+        share = 1 - centring
+        targets = _each(
+            lambda cone, w, ds, dy: cone.target(centring * w * mu, ds, dy),
+            cones,
+            emphasis,
+            *direction[2:],
+        )
         goals = jax.tree.map(lambda target, r: target - share * r, targets, scaled)
         force = jax.tree.map(lambda r: share * r, residuals.dual)
         moves, equalities, dual = direction_for(force, goals, -share * residuals.equalities)
         primal = jax.tree.map(jnp.subtract, targets, dual)
         reach = jax.vmap(lambda d: jnp.stack(jax.tree.leaves(_each(_reach, cones, d))).max())
         reaches = reach(jax.tree.map(lambda *pair: jnp.stack(pair), primal, dual))
-        if E("SAME", 0):
-            reaches = jnp.full(2, reaches.max())
         forward, backward = BOUNDARY / jnp.maximum(reaches, BOUNDARY)
         after = _each(
             lambda cone, ds, dy: jnp.vdot(cone.point + forward * ds, cone.point + backward * dy),
@@ -173,15 +170,13 @@ def _step(program: Normalised, state: State, residuals: Residuals) -> State:
             primal,
             dual,
         )
-        centring = jnp.clip(sum(jax.tree.leaves(after)) / gap, 0, 1) ** E("EX", 2)
+        centring = jnp.clip(sum(jax.tree.leaves(after)) / gap, 1e-3, 1) ** 2
         return (Direction(moves, equalities, primal, dual), centring, forward, backward), None
 
     still = jax.tree.map(
         jnp.zeros_like, Direction(state.moves, residuals.equalities, scaled, scaled)
     )
     (d, _, forward, backward), _ = lax.scan(improve, (still, 0.0, 0.0, 0.0), length=2)
-    if E("V", 0):
-        jax.debug.print("   steps {} {}", forward, backward)
     return State(
         jax.tree.map(lambda x, dx: x + forward * dx, state.moves, d.moves),
         _each(

@@ -17,6 +17,7 @@ from jax import Array
 from tqdm import tqdm
 
 from drl2o.conic.solver import Status
+from drl2o.conic.working_set import WorkingSet
 from drl2o.errors import SolverError
 from drl2o.learning.checkpoint import Checkpoint, fingerprint
 from drl2o.learning.objective import lifting_for, radius_for, validation_loss
@@ -125,7 +126,7 @@ class _Group:
     best: np.ndarray
     score: np.ndarray
     history: dict[str, np.ndarray]
-    memory: dict[str, np.ndarray]  # the solver's
+    memory: dict[str, np.ndarray]  # the working set's
 
     def runs(self, radius: float) -> list[Run]:
         return [
@@ -175,7 +176,7 @@ class _Job:
         schedules = np.exp(parameters) if recipe.parameters == "log" else parameters**2
         count = len(self.problem)
         batch = np.random.default_rng([self.seed, 0, step]).permutation(count)[: recipe.batch_size]
-        self.risk.memory = group.memory
+        self.risk.working_set = WorkingSet(group.memory)
         found = self.risk(self.problem.take(batch), schedules)
 
         gradient = found.gradient * (schedules if recipe.parameters == "log" else 2 * parameters)
@@ -223,8 +224,12 @@ class _Job:
             )
 
     def _start(self, index: int, horizon: int) -> np.ndarray:
+        """The algorithm's starts in turn. The first is a flat one, which needs the jitter."""
         algorithm = self.risk.lifting.algorithm
-        schedule = (algorithm.start or algorithm.standard)(self.problem.constants, horizon)
+        starts = algorithm.starts or (algorithm.standard,)
+        schedule = starts[index % len(starts)](self.problem.constants, horizon)
+        if 0 < index < len(starts):
+            return schedule
         noise = np.random.default_rng([self.seed, 1, index]).standard_normal(schedule.shape)
         return schedule * np.exp(self.recipe.jitter * noise)
 

@@ -36,6 +36,7 @@ class Instances:
     constants: Constants
 
     form: ClassVar[Form]
+    chunk: ClassVar[int] = 256  # instances that run side by side; 1 where one fills the cache
 
     def __init_subclass__(cls) -> None:
         jax.tree_util.register_pytree_node(
@@ -70,5 +71,5 @@ class Algorithm:
     columns: tuple[str, ...]
     run: Callable[[Oracles, Array], Iterator[Iterate]]  # yields the iterates 1…K
     standard: Callable[[Constants, int], np.ndarray]  # the textbook schedule, which converges
-    start: Callable[[Constants, int], np.ndarray] | None = None  # of training, if not `standard`
+    starts: tuple[Callable[[Constants, int], np.ndarray], ...] = ()  # of training; else `standard`
     prepare: Callable[[Any], Any] | None = None  # adds arrays; such a method has no PEP

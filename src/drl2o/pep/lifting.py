@@ -133,4 +133,11 @@ class Lifting:
 
 
 def _over_instances(problem: Instances, function: Any) -> Any:
-    return jax.vmap(lambda own: function(problem.shared | own))(problem.each)
+    def one(own: dict[str, Array]) -> Any:
+        return function(problem.shared | own)
+
+    if len(problem) <= problem.chunk:
+        return jax.vmap(one)(problem.each)
+    # Recomputing a chunk for its derivative keeps the memory flat, and the work in the cache.
+    size = problem.chunk if problem.chunk > 1 else None
+    return jax.lax.map(jax.checkpoint(one), problem.each, batch_size=size)

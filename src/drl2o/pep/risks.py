@@ -5,7 +5,8 @@ they can retry a missed solve and use any back end. All assume that the class co
 """
 
 import functools
-from dataclasses import dataclass, field
+import itertools
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -16,6 +17,7 @@ from jax import Array
 from drl2o.conic import accuracy, solver, structured
 from drl2o.conic.program import Normalised, Program, lagrangian, normalise
 from drl2o.conic.solver import TIGHT, Status, Tolerance
+from drl2o.conic.working_set import WorkingSet
 from drl2o.errors import InputError, SolverError
 from drl2o.pep.contracts import Instances
 from drl2o.pep.lifting import Lifting
@@ -91,8 +93,8 @@ class RiskOracle:
     epsilon: float
     clusters: int | None = None
     backend: str = "structured"
-    tolerance: Tolerance = solver.TRAINING
-    memory: dict[str, np.ndarray] = field(default_factory=dict)  # carried from call to call
+    tolerance: Tolerance | None = None  # None: what a training gradient needs
+    working_set: WorkingSet | None = None  # speeds up a sequence of nearby single schedules
 
     def __post_init__(self) -> None:
         if not self.epsilon >= 0:
@@ -104,14 +106,13 @@ class RiskOracle:
             status = np.where(np.isfinite(value), Status.SOLVED, Status.FAILED)
             return Evaluation(value, np.zeros(len(value)), gradient, value, 0 * status, status)
         programs, pullback = self.programs(problem, schedules)
-        results = self._solve(programs)
-        base = np.asarray(programs.base)
-        failed = np.where(np.isfinite(base), np.nan, np.inf)
+        results = self._solve(jax.device_get(programs))
+        gradient = np.asarray(_pull(pullback, results.derivative))
         return Evaluation(
-            value=np.where(results.status == Status.FAILED, failed, results.accuracy.value),
+            value=results.accuracy.value,
             gap=results.accuracy.gap,
-            gradient=np.asarray(_pull(pullback, results.derivative)),
-            empirical=base,
+            gradient=np.where(results.status[:, None, None] == Status.FAILED, np.nan, gradient),
+            empirical=np.asarray(programs.base),
             iterations=results.solution.iterations,
             status=results.status,
         )
@@ -123,14 +124,28 @@ class RiskOracle:
         return _programs(self.lifting, self.clusters, problem, schedules, self.epsilon)
 
     def _solve(self, programs: Normalised) -> solver.Result:
-        programs = jax.device_get(programs)
+        each = [_member(programs, run) for run in range(len(programs.base))]
+        solver.require_supported(each[0], self.backend)
+        tolerance = self.tolerance or (
+            solver.SAMPLED if len(each[0].weights) > 1 else solver.TRAINING
+        )
+        first: Any = [None]
+        if self.backend == "structured" and len(each) > 1:
+            batch = solver.solve_batch(programs, tolerance.aim)
+            first = [_member(batch, run) for run in range(len(each))]
+        elif self.backend == "structured" and self.working_set is not None:
+            first = [self.working_set.solve(each[0], tolerance)]
         results = [
-            solver.solve(
-                jax.tree.map(lambda leaf, i=i: leaf[i], programs), self.backend, self.tolerance
-            )
-            for i in range(len(programs.base))
+            solver.solve(program, self.backend, tolerance, found)
+            for program, found in zip(each, itertools.cycle(first))
         ]
+        if self.working_set is not None and len(each) == 1:
+            self.working_set.observe(results[0])
         return jax.tree.map(lambda *leaves: np.stack(leaves), *results)
+
+
+def _member(stack: Any, index: int) -> Any:
+    return jax.tree.map(lambda leaf: leaf[index], stack)
 
 
 @functools.partial(jax.jit, static_argnums=0)

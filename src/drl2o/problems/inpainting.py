@@ -24,6 +24,7 @@ class Inpainting(SaddleProblem):
     """`image` is [channels, height, width] in [0, 1]; `known` is 1 at the pixels that are kept."""
 
     arrays = {"image": Spec("chw"), "known": Spec("hw")}
+    chunk = 1
 
     def apply(self, instance: Instance, x: Array) -> Array:
         image = instance["image"]
