@@ -31,14 +31,14 @@ def check_conformance(
 ) -> None:
     """Raise AssertionError unless lifts are feasible, risks ordered and the gradient right.
 
-    It tries one schedule, drawn about the algorithm's start. A few small instances suffice.
+    It tries one schedule, drawn about the algorithm's first start. Small instances suffice.
     """
     algorithm = algorithm or problem.algorithm
     algorithm = get_algorithm(algorithm) if isinstance(algorithm, str) else algorithm
     lifting = Lifting(algorithm, metric=metric or problem.training_metric)
     problem.require_inside()
     rng = np.random.default_rng(seed)
-    schedule = (algorithm.start or algorithm.standard)(problem.constants, horizon)
+    schedule = (*algorithm.starts, algorithm.standard)[0](problem.constants, horizon)
     schedule = schedule * rng.uniform(0.8, 1.2, schedule.shape)
 
     violations, lifted = jax.jit(_violations, static_argnums=0)(lifting, problem, schedule)

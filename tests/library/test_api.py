@@ -79,6 +79,12 @@ def test_degenerate_instances_of_a_dimension_below_the_horizon(data):
     assert found.robust == pytest.approx(reference.robust, rel=1e-3)
 
 
+def test_a_tiny_worst_case_is_still_certified():
+    problem = drl2o.make_problem("quadratic", {"Q": np.eye(2), "x0": [[1, 2]]})
+    found = drl2o.certify(problem, drl2o.Schedule(DESCENT.algorithm, [1, 1.5, 2]), 0.01)
+    assert found.empirical <= found.robust <= found.worst_case < 1e-5
+
+
 def test_run_needs_no_solutions_and_continues_safely(arrays, case):
     data = arrays("quadratic")
     first, later = (drl2o.run("quadratic", data, DESCENT, steps).x for steps in (None, 4))
