@@ -81,7 +81,7 @@ def test_degenerate_instances_of_a_dimension_below_the_horizon(data):
 
 def test_a_tiny_worst_case_is_still_certified():
     problem = drl2o.make_problem("quadratic", {"Q": np.eye(2), "x0": [[1, 2]]})
-    found = drl2o.certify(problem, drl2o.Schedule(DESCENT.algorithm, [1, 1.5, 2]), 0.01)
+    found = drl2o.certify(problem, drl2o.Schedule(DESCENT.algorithm, [1, 1, 1]), 0.01)
     assert found.empirical <= found.robust <= found.worst_case < 1e-5
 
 

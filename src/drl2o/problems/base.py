@@ -39,8 +39,8 @@ class Problem(Instances):
     def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
         """Check the arrays, find or verify the solutions, and fill in the class constants.
 
-        An absent L or μ is the tightest that covers the instances, and an absent radius is the
-        largest distance plus 10%. Stated constants are kept; see `require_inside`.
+        An absent L or μ (up to 0.9 L) is the tightest that covers the instances, and an absent
+        radius is the largest distance plus 10%. Stated constants are kept; see `require_inside`.
         """
         stated = cls._constants_in(arrays)
         problem = cls.unsolved(arrays).solved()
@@ -193,7 +193,7 @@ def require_optimal(residual: np.ndarray, limit: float, complaint: str) -> None:
 def _constants(own: Constants, stated: Mapping[str, float]) -> Constants:
     tight = Constants(own.L.max(), own.mu.min(), own.radius.max())
     L = stated.get("L", tight.L or 1.0)
-    mu = stated.get("mu", min(tight.mu, L))
+    mu = stated.get("mu", min(tight.mu, 0.9 * L))  # a thinner class is hard to solve over
     radius = stated.get("radius", (1 + RADIUS_MARGIN) * tight.radius or 1.0)
     if mu > L * (1 + SINGLE_PRECISION):
         raise InputError(f"mu = {mu:g} is larger than L = {L:g}")
