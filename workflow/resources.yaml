@@ -8,6 +8,6 @@ stressed_set: {threads: 1, mem_mb: 1000, runtime: 5}
 train: {threads: 1, mem_mb: 2000, runtime: 15} # minutes for each run in the job's grid
 select: {threads: 1, mem_mb: 1500, runtime: 10}
 evaluate: {threads: 1, mem_mb: 1500, runtime: 10}
-certify: {threads: 1, mem_mb: 2500, runtime: 20}
+certify: {threads: 1, mem_mb: 4000, runtime: 20}
 reconstruct: {threads: 1, mem_mb: 1500, runtime: 5}
 reevaluate: {threads: 1, mem_mb: 2000, runtime: 30}

@@ -8,9 +8,9 @@ import threading
 import zipfile
 from pathlib import Path
 
-import imageio.v3 as imageio
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.io import savemat
 
 from drl2o.errors import InputError
@@ -30,8 +30,9 @@ def archive():
     grey, buffer = PIXELS[0].reshape(64, 64), io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as file:
         for i, image in enumerate([np.dstack([grey, grey.T, ~grey]), grey, np.dstack([grey] * 3)]):
-            jpeg = imageio.imwrite("<bytes>", image, extension=".jpg")
-            file.writestr(f"tiny-imagenet-200/val/images/val_{i}.JPEG", jpeg)
+            jpeg = io.BytesIO()
+            Image.fromarray(image).save(jpeg, "jpeg")
+            file.writestr(f"tiny-imagenet-200/val/images/val_{i}.JPEG", jpeg.getvalue())
     return buffer.getvalue()
 
 

@@ -1,4 +1,5 @@
 # Every stage on small problems, offline. It shows that the workflow runs, not how methods compare.
+# Compilation takes most of its time, so it has few horizons, and `paper` only on the quadratics.
 output: results/quick
 published: results/quick/published
 
@@ -12,9 +13,9 @@ recipes:
 
 experiments:
   quadratic:
-    horizons: [1, 3]
+    horizons: [3]
     recipes:
-      paper: {batch_size: 4, horizons: [3]}
+      paper: {batch_size: 4}
       tuned: {batch_size: 4}
     data: {rows: 37, dimension: 10}
     sizes: {train: 16, validation: 16, test: 16, calibration: 16}
@@ -25,7 +26,7 @@ experiments:
   lasso:
     horizons: [1, 3]
     recipes:
-      paper: {batch_size: 4, horizons: [3]}
+      paper: {horizons: []}
       tuned: {batch_size: 4}
     data: {rows: 20, columns: 40}
     sizes: {train: 16, validation: 16, test: 16, calibration: 16, reference: 250}
@@ -36,7 +37,7 @@ experiments:
   inpainting:
     horizons: [2]
     recipes:
-      paper: {batch_size: 4}
+      paper: {horizons: []}
       tuned: {batch_size: 4}
     data: {side: 16, stand_ins: true}
     sizes: {train: 8, validation: 4, test: 8, calibration: 8, reference: 28}

@@ -8,13 +8,15 @@ import yaml
 from drl2o.errors import InputError
 from drl2o.pipeline import config as configuration
 from drl2o.pipeline.catalogue import FIGURES, TABLES, figure_named, figures_of
-from drl2o.pipeline.job import lock
+from drl2o.pipeline.job import call_python_by_name, lock
 from drl2o.pipeline.sources import PACKAGE, closure, plugin
 
 try:
     CONFIG = configuration.load(config)
 except InputError as error:
     sys.exit(f"Error in the configuration:\n{error}")
+
+call_python_by_name()
 
 RESOURCES = yaml.safe_load((ROOT / "workflow" / "resources.yaml").read_text())
 ENVIRONMENT = str(ROOT / "envs" / "environment.yaml")

@@ -1,6 +1,7 @@
 """The Olivetti faces and Tiny ImageNet, from the folder `DRL2O_DATA` or downloaded into it."""
 
 import hashlib
+import io
 import os
 import zipfile
 import zlib
@@ -78,14 +79,15 @@ def faces() -> np.ndarray:
 
 def colour() -> np.ndarray:
     """[image, 3, height, width] in [0, 1]: the first validation images, less the grey ones."""
-    import imageio.v3 as imageio
+    from PIL import Image
 
     path = locate(TINY_IMAGENET)
     names = [f"tiny-imagenet-200/val/images/val_{i}.JPEG" for i in range(COLOUR_POOL)]
     try:
         with zipfile.ZipFile(path) as archive:
             present = set(archive.namelist())
-            pool = [imageio.imread(archive.read(name)) for name in names if name in present]
+            files = [io.BytesIO(archive.read(name)) for name in names if name in present]
+        pool = [np.asarray(Image.open(file)) for file in files]
     except (OSError, zipfile.BadZipFile, zlib.error) as error:
         raise _damaged(path, error) from None
     pool = [p for p in pool if p.shape == (SIDE, SIDE, 3) and np.ptp(p, axis=2).any()]

@@ -118,7 +118,7 @@ def _share(broken: Callable[[pd.DataFrame], bool | None]) -> Callable[[Evidence]
 
 
 def _falls(risks: Sequence[float]) -> bool | None:
-    if len(risks) < 2 or np.isnan(risks).any():
+    if len(risks) < 2 or not np.isfinite(risks).all():
         return None
     return bool(np.any(np.array(risks[1:]) * (1 + SLACK) < risks[:-1]))
 
@@ -142,7 +142,7 @@ def _under_bound(method: str, bound: str) -> Callable[[Evidence], Finding]:
         certified = evidence.certificates[evidence.certificates["method"] == method]
         bounds = certified[["seed", "horizon"]].assign(bound=certified.eval(bound))
         rows = evidence.test.query("method == 'dr-l2o'").merge(bounds)
-        if rows["bound"].isna().any():
+        if not np.isfinite(rows["bound"]).all():
             return UNCHECKED
         rows["loss"] /= rows["bound"]
         return _bootstrap(lambda share: share.mean(axis=1).max(), [rows], "loss", BELOW_ONE)

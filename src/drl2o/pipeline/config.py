@@ -71,7 +71,7 @@ class NamedRecipe(RecipeChanges):
 
 
 class RecipeUse(RecipeChanges):
-    horizons: Some[Horizon] | None = None
+    horizons: Many[Horizon] | None = None  # None: the experiment's; empty: the recipe is not run
 
 
 class Sizes(Strict):
@@ -112,6 +112,10 @@ class Study(Strict):
 
     def experiment(self, **changes: Any) -> Experiment:
         return get_experiment(self.source)(**(self.data | changes))
+
+    def horizons_of(self, recipe: str) -> list[int]:
+        own = self.recipes[recipe].horizons
+        return self.horizons if own is None else own
 
     def shifts(self) -> dict[str, Shift]:
         named = {"shifted": self.shifted, "second_shift": self.second_shift}
@@ -163,8 +167,7 @@ class Config(Strict):
         return recipe.updated(steps=self.steps) if self.steps else recipe
 
     def horizons(self, experiment: str, recipe: str) -> list[int]:
-        study = self.experiments[experiment]
-        wanted = study.recipes[recipe].horizons or study.horizons
+        wanted = self.experiments[experiment].horizons_of(recipe)
         return sorted(k for k in wanted if k in (self.only_horizons or wanted))
 
     def plan(self) -> list[tuple[str, str]]:
@@ -193,8 +196,8 @@ def load(raw: Mapping[str, Any]) -> Config:
     horizons = {
         k: None
         for study in config.experiments.values()
-        for use in study.recipes.values()
-        for k in use.horizons or study.horizons
+        for recipe in study.recipes
+        for k in study.horizons_of(recipe)
     }
     _require_among("only_horizons", config.only_horizons, horizons)
     if not config.plan():

@@ -32,6 +32,13 @@ def checkpoint_of(output: str) -> Path:
     return Path(output).with_suffix(".checkpoint")
 
 
+def call_python_by_name() -> None:
+    """Snakemake does not quote the interpreter's path, so a space in it would fail every job."""
+    if " " in sys.executable:
+        folder, sys.executable = os.path.split(sys.executable)
+        os.environ["PATH"] = folder + os.pathsep + os.environ["PATH"]
+
+
 def lock(folder: Path) -> None:
     """Refuse a second run on `folder`. The system releases the lock however this process ends."""
     folder.mkdir(parents=True, exist_ok=True)

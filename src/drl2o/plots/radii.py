@@ -58,7 +58,7 @@ def risk(titles: Titles, radii: pd.DataFrame) -> Figure:
 
 def _path(axes: Axes, rows: pd.DataFrame, measure: str) -> None:
     mean = style.over_seeds(rows, "epsilon", ["test", measure])
-    top = style.log_limits(axes, mean[measure], mean[measure].iloc[-1:], headroom=1e6)
+    top = style.log_limits(axes, mean[measure], mean[measure].iloc[-1:], headroom=1e20)
     axes.plot(mean["test"], np.minimum(mean[measure], top), color="0.7", linewidth=0.8)
     for method, part in rows.groupby("method", sort=False):
         points = mean.loc[part["epsilon"].unique()]

@@ -10,7 +10,8 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from PIL import Image
 
 from drl2o.pipeline import storage
 from drl2o.pipeline.catalogue import label
@@ -20,7 +21,7 @@ Titles = Mapping[str, str]
 PALETTE = sns.color_palette("colorblind")
 LEARNED = {"l2o": (3, "o"), "dr-l2o": (0, "s"), "opt-pep": (2, "D")}  # colour and marker
 BASELINES = {"constant": ":", "pdhg": ":", "silver": "--", "chebyshev": "-."}
-OFF_SCALE = "above the axis"
+OFF_SCALE = "higher or infinite"
 
 
 def apply() -> None:
@@ -108,8 +109,26 @@ def save(figure: Figure, paths: Iterable[str], note: str = "") -> None:
     """Write each format, without a date, so that equal results give equal files."""
     if note:
         figure.supxlabel(plain(note), fontsize=7, color="0.3", wrap=True)
+    for axes in figure.axes:
+        _label_short_log_axes(axes)
     for path in paths:
         suffix = Path(path).suffix[1:]
         with storage.replacing(path) as scratch:
             undated = {"CreationDate": None} if suffix == "pdf" else {}
             figure.savefig(scratch, format=suffix, metadata=undated)
+            if suffix == "png" and not figure.axes[0].images:
+                # A palette makes a chart a third of the size, and published charts are in git.
+                palette = (
+                    Image.open(scratch).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
+                )
+                palette.save(scratch, "png")
+
+
+def _label_short_log_axes(axes: Axes) -> None:
+    """Matplotlib's own labels collide on an axis that spans few powers of ten."""
+    for axis in (axes.xaxis, axes.yaxis):
+        low, high = axis.get_view_interval()
+        if axis.get_scale() == "log" and high < 100 * low:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 6 * low else MaxNLocator(4))
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(NullFormatter())
