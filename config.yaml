@@ -29,7 +29,7 @@ recipes:
     weight_decays: [0]
   tuned:
     base: tuned
-    stress: 1.25
+    stress: 1.5
   no_margin:
     base: tuned
     margin: 0
@@ -42,8 +42,8 @@ experiments:
     horizons: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
     recipes:
       paper: {batch_size: 20, clip: 10}
-      tuned: {}
-      no_margin: {horizons: [5, 10, 15]}
+      tuned: {tight_class: true, starts: [chebyshev]}
+      no_margin: {tight_class: true, starts: [chebyshev], horizons: [5, 10, 15]}
     tolerances: [0.001, 0.01, 0.1]
     data: {rows: 300, dimension: 81, mu: 1, L: 10, radius: 10}
     sizes: {train: 1000, validation: 250, test: 250, calibration: 250, reference: 0}
@@ -73,7 +73,7 @@ experiments:
     horizons: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
     recipes:
       paper: {batch_size: 5, clip: 1}
-      tuned: {batch_size: 5}
+      tuned: {batch_size: 5, learning_rates: [0.2], epsilons: [1.0e-6, 1.0e-5, 1.0e-4, 1.0e-3]}
     tolerances: [0.01, 0.05, 0.1]
     data:
       images: faces

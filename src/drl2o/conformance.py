@@ -38,7 +38,7 @@ def check_conformance(
     lifting = Lifting(algorithm, metric=metric or problem.training_metric)
     problem.require_inside()
     rng = np.random.default_rng(seed)
-    schedule = (*algorithm.starts, algorithm.standard)[0](problem.constants, horizon)
+    schedule = (algorithm.start or algorithm.standard)(problem.constants, horizon)
     schedule = schedule * rng.uniform(0.8, 1.2, schedule.shape)
 
     violations, lifted = jax.jit(_violations, static_argnums=0)(lifting, problem, schedule)

@@ -54,7 +54,7 @@ def test_any_optax_optimiser(case):
 def test_an_lp_is_learned_on_its_residual_under_either_recipe(case):
     settings = QUICK | {"loss": "final", "norm": "unitless"}  # to share the compiled code
     report = drl2o.learn(case("lp"), 2, recipe="paper", epsilon=np.inf, **settings).report
-    assert report["metric"] == "residual"
+    assert report["metric"] == "combined"
     assert report["certificate"]["robust"] == report["certificate"]["worst_case"]
 
 

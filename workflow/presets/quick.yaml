@@ -9,7 +9,7 @@ certificates: {clusters: 1}
 
 recipes:
   paper: {epsilons: [1]}
-  tuned: {epsilons: [1.0e-3, 3.0e-2], starts: 1}
+  tuned: {epsilons: [1.0e-3, 3.0e-2], starts: [flat]}
 
 experiments:
   quadratic:
@@ -38,7 +38,7 @@ experiments:
     horizons: [2]
     recipes:
       paper: {horizons: []}
-      tuned: {batch_size: 4}
+      tuned: {batch_size: 4, epsilons: [1.0e-4]}
     data: {side: 16, stand_ins: true}
     sizes: {train: 8, validation: 4, test: 8, calibration: 8, reference: 28}
     shifted: {size: 4}

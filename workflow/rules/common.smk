@@ -119,7 +119,7 @@ def minutes_of(stage):
         runs = 1
         if stage == "train":
             recipe = recipe_of(wildcards)
-            runs = len(recipe.learning_rates) * len(recipe.weight_decays) * recipe.starts
+            runs = len(recipe.learning_rates) * len(recipe.weight_decays) * len(recipe.starts)
         return attempt * runs * needs(stage, wildcards)["runtime"]
 
     return minutes

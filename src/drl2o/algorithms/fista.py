@@ -17,4 +17,4 @@ def run(oracles: Oracles, schedule: Array) -> Iterator[Array]:
         yield x
 
 
-ALGORITHM = Algorithm("fista", "composite", ("step", "momentum"), run, standard, (start,))
+ALGORITHM = Algorithm("fista", "composite", ("step", "momentum"), run, standard, start)

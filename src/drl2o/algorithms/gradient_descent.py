@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from jax import Array
 
-from drl2o.algorithms.long_steps import long_steps
+from drl2o.algorithms.known_schedules import chebyshev, long_steps
 from drl2o.pep.contracts import Algorithm, Constants
 from drl2o.pep.oracles import Oracles
 
@@ -26,4 +26,6 @@ def start(constants: Constants, horizon: int) -> np.ndarray:
     return np.full((horizon, 1), 1.5 / (constants.mu + constants.L))
 
 
-ALGORITHM = Algorithm("gradient_descent", "smooth", ("step",), run, standard, (start, long_steps))
+ALGORITHM = Algorithm(
+    "gradient_descent", "smooth", ("step",), run, standard, start, (long_steps, chebyshev)
+)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from jax import Array
 
-from drl2o.algorithms.long_steps import long_steps
+from drl2o.algorithms.known_schedules import long_steps
 from drl2o.pep.contracts import Algorithm, Constants
 from drl2o.pep.oracles import Oracles
 
@@ -22,4 +22,4 @@ def standard(constants: Constants, horizon: int) -> np.ndarray:
     return np.full((horizon, 1), 1 / constants.L)
 
 
-ALGORITHM = Algorithm("ista", "composite", ("step",), run, standard, (standard, long_steps))
+ALGORITHM = Algorithm("ista", "composite", ("step",), run, standard, known=(long_steps,))

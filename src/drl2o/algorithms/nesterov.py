@@ -32,4 +32,4 @@ def start(constants: Constants, horizon: int) -> np.ndarray:
     return np.maximum(standard(constants, horizon), [0.0, 0.1])
 
 
-ALGORITHM = Algorithm("nesterov", "smooth", ("step", "momentum"), run, standard, (start,))
+ALGORITHM = Algorithm("nesterov", "smooth", ("step", "momentum"), run, standard, start)

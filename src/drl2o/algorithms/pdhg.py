@@ -26,4 +26,4 @@ def start(constants: Constants, horizon: int) -> np.ndarray:
     return np.tile([0.5 / constants.L, 1.0, 0.5 / constants.L], (horizon, 1))
 
 
-ALGORITHM = Algorithm("pdhg", "saddle", ("tau", "rho", "sigma"), run, standard, (start,))
+ALGORITHM = Algorithm("pdhg", "saddle", ("tau", "rho", "sigma"), run, standard, start)

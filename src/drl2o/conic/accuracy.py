@@ -9,7 +9,19 @@ from jax import Array
 from drl2o.conic.affine import Lift
 from drl2o.conic.program import Normalised, Rows, Solution, dot, symmetrised
 
-FLOOR = 1e-5  # a normalised value below this counts as this in relative errors
+
+class Tolerance(NamedTuple):
+    """The relative error (see `measure`) to aim for, and the largest to accept."""
+
+    aim: float
+    accept: float
+    floor: float = 1e-7  # errors in smaller normalised values count relative to this
+
+
+TIGHT = Tolerance(1e-7, 3e-5, floor=1e-5)
+# Sampling noise keeps the gradient of an exact mini-batch large, so it needs fewer digits.
+SAMPLED = Tolerance(3e-4, 1e-3)
+TRAINING = Tolerance(1e-6, 1e-3)
 
 
 class Accuracy(NamedTuple):
@@ -18,9 +30,11 @@ class Accuracy(NamedTuple):
     error: Array  # the gap and the residuals, relative; NaN if the solver broke down
 
 
-def relative_error(program: Normalised, moves: Lift, gap: Array, residual: Array) -> Array:
-    """The larger of a normalised gap and residual, each relative to the program's value."""
-    value = jnp.abs(program.base / program.unit + _gain(program, moves)) + FLOOR
+def relative_error(
+    program: Normalised, moves: Lift, gap: Array, residual: Array, tolerance: Tolerance
+) -> Array:
+    """The larger of a normalised gap and residual, each relative to the value plus the floor."""
+    value = jnp.abs(program.base / program.unit + _gain(program, moves)) + tolerance.floor
     return jnp.maximum(gap / value, residual / jnp.maximum(program.base / program.unit, 1.0))
 
 
@@ -30,7 +44,7 @@ def reduced_objective(program: Normalised, multipliers: Rows) -> Lift:
     return jax.tree.map(jnp.add, program.objective, symmetrised(pulled))
 
 
-def measure(program: Normalised, solution: Solution) -> Accuracy:
+def measure(program: Normalised, solution: Solution, tolerance: Tolerance) -> Accuracy:
     """Assumes only that the multipliers lie in their cones, as an interior-point method's do."""
     weights, moves, duals = program.weights, solution.moves, solution.multipliers
     price, radius = solution.price, 0.0 if program.radius is None else program.radius
@@ -51,7 +65,7 @@ def measure(program: Normalised, solution: Solution) -> Accuracy:
         jnp.max(unpaid / jnp.maximum(_norms(duals), 1.0)),
         jnp.max(_norms(violation) / jnp.maximum(lengths, 1.0)),
     )
-    error = relative_error(program, moves, gap, residual)
+    error = relative_error(program, moves, gap, residual, tolerance)
     return Accuracy(program.base + program.unit * upper, program.unit * gap, error)
 
 

@@ -9,27 +9,16 @@ import jax
 import numpy as np
 
 from drl2o.conic import accuracy, structured
+from drl2o.conic.accuracy import TIGHT, Tolerance
 from drl2o.conic.program import Normalised, Solution, lagrangian
 from drl2o.errors import InputError
 
 BACKENDS = ("structured", "clarabel", "diffcp")
-MAGNITUDES = (1.0, 1e3, 1e6, 1e10, 1e16)  # the starts of the structured solver, in turn
+MAGNITUDES = (1.0, 1e3, 1e6)  # the starts of the structured solver, in turn
+HOPELESS = 1e7  # a normalised value past which a miss is put down to float64, not to the solver
 MAX_BYTES = 4e9  # of the structured solver's factors
 
 logger = logging.getLogger(__name__)
-
-
-class Tolerance(NamedTuple):
-    """The relative error (`accuracy.measure`) to aim for, and the largest to accept."""
-
-    aim: float
-    accept: float
-
-
-TIGHT = Tolerance(1e-7, 3e-5)
-# Sampling noise keeps the gradient of an exact mini-batch large, so it needs fewer digits.
-SAMPLED = Tolerance(3e-4, 1e-3)
-TRAINING = Tolerance(1e-6, 1e-3)
 
 
 class Status(IntEnum):
@@ -47,8 +36,8 @@ class Result(NamedTuple):
 
 
 @jax.jit
-def assess(program: Normalised, solution: Solution) -> Result:
-    measured = accuracy.measure(program, solution)
+def assess(program: Normalised, solution: Solution, tolerance: Tolerance) -> Result:
+    measured = accuracy.measure(program, solution, tolerance)
     slacks = program.slacks(solution.moves).inequalities
     return Result(measured, jax.grad(lagrangian)(program, solution), solution, slacks)
 
@@ -56,34 +45,37 @@ def assess(program: Normalised, solution: Solution) -> Result:
 solve_structured = jax.jit(structured.solve)
 
 
-def solve_batch(programs: Normalised, aim: float) -> Result:
+def solve_batch(programs: Normalised, tolerance: Tolerance) -> Result:
     """One attempt of the structured solver at a stack of programs, all at once."""
-    return jax.device_get(_solve_batch(programs, aim))
+    return jax.device_get(_solve_batch(programs, tolerance))
 
 
 @jax.jit
-def _solve_batch(programs: Normalised, aim: float) -> Result:
-    return jax.vmap(lambda program: assess(program, structured.solve(program, aim)))(programs)
+def _solve_batch(programs: Normalised, tolerance: Tolerance) -> Result:
+    return jax.vmap(lambda p: assess(p, structured.solve(p, tolerance), tolerance))(programs)
 
 
 def solve(
     program: Normalised, backend: str, tolerance: Tolerance, first: Result | None = None
 ) -> Result:
-    """The first acceptable result. Else the status is FAILED, and the value inf on overflow."""
+    """The first acceptable result. Else the status is FAILED, and the value inf if it is huge."""
     if first is not None and first.accuracy.error <= tolerance.accept:
         return first
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(program)):
         return _failure(program, np.inf)
     spent = 0
-    for solution, status in _attempts(program, backend, tolerance):
+    for attempt, (solution, status) in enumerate(_attempts(program, backend, tolerance), 1):
         spent += int(solution.iterations)
-        result = jax.device_get(assess(program, solution._replace(iterations=np.int64(spent))))
+        solution = solution._replace(iterations=np.int64(spent))
+        result = jax.device_get(assess(program, solution, tolerance))
         if result.accuracy.error <= tolerance.accept:
             if backend == "diffcp":
                 from drl2o.conic import diffcp_backend
 
                 result = result._replace(derivative=diffcp_backend.derivative(program, solution))
             return result._replace(status=status)
+        if attempt == len(MAGNITUDES) and result.accuracy.value > HOPELESS * program.unit:
+            return _failure(program, np.inf)
     return _failure(program, np.nan)
 
 
@@ -101,7 +93,7 @@ def require_supported(program: Normalised, backend: str) -> None:
 
 
 def _failure(program: Normalised, value: Any) -> Result:
-    shapes = jax.eval_shape(lambda: assess(program, solve_structured(program, 1.0, 1.0)))
+    shapes = jax.eval_shape(lambda: assess(program, solve_structured(program, TIGHT, 1.0), TIGHT))
     blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
     unknown: Any = np.inf
     return blank._replace(accuracy=accuracy.Accuracy(value, unknown, unknown), status=Status.FAILED)
@@ -113,7 +105,7 @@ def _attempts(
     status = Status.SOLVED
     if backend == "structured":
         for magnitude in MAGNITUDES:
-            yield solve_structured(program, tolerance.aim, magnitude), status
+            yield solve_structured(program, tolerance, magnitude), status
         logger.warning("the structured solver missed its tolerance; retrying on Clarabel")
         status = Status.RETRIED
     from drl2o.conic import clarabel_backend  # CVXPY takes a second to import

@@ -52,7 +52,7 @@ class Direction(NamedTuple):
 
 
 def solve(
-    program: Normalised, tolerance: Array | float, magnitude: Array | float = 1.0
+    program: Normalised, tolerance: accuracy.Tolerance, magnitude: Array | float = 1.0
 ) -> Solution:
     """The best iterate on the way to `tolerance`; `accuracy.measure` says how good it is.
 
@@ -64,7 +64,7 @@ def solve(
         state, residuals, _, count, best, least, _ = carry
         state = lax.cond(count < 0, lambda: state, lambda: _step(program, state, residuals))
         residuals = _residuals(program, state)
-        error = _error(program, state, residuals)
+        error = _error(program, state, residuals, tolerance)
         keep = (error < least) | (least > 0.1) & (error < jnp.inf)
         best = jax.tree.map(lambda a, b: jnp.where(keep, a, b), _solution(program, state), best)
         stale = jnp.where(keep, 0, carry[-1] + 1)
@@ -72,7 +72,7 @@ def solve(
 
     def unfinished(carry: tuple) -> Array:
         _, _, error, count, _, _, stale = carry
-        return (error > tolerance) & (count < MAX_ITERATIONS) & (stale < 4)
+        return (error > tolerance.aim) & (count < MAX_ITERATIONS) & (stale < 4)
 
     state = _start(program, jnp.asarray(magnitude))
     blank = jax.tree.map(jnp.zeros_like, (_residuals(program, state), _solution(program, state)))
@@ -122,7 +122,9 @@ def _residuals(program: Normalised, state: State) -> Residuals:
     return Residuals(primal, slacks.equalities, dual)
 
 
-def _error(program: Normalised, state: State, residuals: Residuals) -> Array:
+def _error(
+    program: Normalised, state: State, residuals: Residuals, tolerance: accuracy.Tolerance
+) -> Array:
     """A cheap stand-in for `accuracy.measure`, from the residuals at hand."""
     duals = _times(_shares(program), _multipliers(program, state))
     primal = Rows(residuals.primal.inequalities, residuals.equalities, residuals.primal.matrices)
@@ -135,7 +137,7 @@ def _error(program: Normalised, state: State, residuals: Residuals) -> Array:
         jax.vmap(dot)(residuals.dual, residuals.dual)
         / jnp.maximum(jax.vmap(dot)(duals, duals), 1.0),
     )
-    return accuracy.relative_error(program, state.moves, gap, jnp.sqrt(squares.max()))
+    return accuracy.relative_error(program, state.moves, gap, jnp.sqrt(squares.max()), tolerance)
 
 
 def _step(program: Normalised, state: State, residuals: Residuals) -> State:

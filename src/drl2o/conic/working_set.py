@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from drl2o.conic import solver
+from drl2o.conic.accuracy import Tolerance
 from drl2o.conic.program import Normalised
 
 SHARES = (0.2, 0.33, 0.55)  # of the rows; each size is compiled once
@@ -27,7 +28,7 @@ class WorkingSet:
 
     memory: dict[str, np.ndarray]
 
-    def solve(self, program: Normalised, tolerance: solver.Tolerance) -> solver.Result | None:
+    def solve(self, program: Normalised, tolerance: Tolerance) -> solver.Result | None:
         """A result that the dropped rows do not change, or None if all rows are needed."""
         spent = 0
         for _ in range(ROUNDS):
@@ -36,13 +37,13 @@ class WorkingSet:
                 break
             offsets = program.offsets._replace(inequalities=program.offsets.inequalities[:, rows])
             reduced = program._replace(inequalities=program.inequalities[rows], offsets=offsets)
-            solution = jax.device_get(solver.solve_structured(reduced, tolerance.aim, 1.0))
+            solution = jax.device_get(solver.solve_structured(reduced, tolerance, 1.0))
             spent += solution.iterations
             duals = np.zeros_like(program.offsets.inequalities)
             duals[:, rows] = solution.multipliers.inequalities
             multipliers = solution.multipliers._replace(inequalities=duals)
             solution = solution._replace(multipliers=multipliers, iterations=np.int64(spent))
-            result = jax.device_get(solver.assess(program, solution))
+            result = jax.device_get(solver.assess(program, solution, tolerance))
             # What the violated rows could cost, were their multipliers as large as any other.
             violation = np.where(duals > 0, 0.0, np.maximum(-result.slacks, 0.0))
             cost = (

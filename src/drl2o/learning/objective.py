@@ -12,9 +12,9 @@ from drl2o.problems.base import Problem
 
 
 def lifting_for(recipe: Recipe, algorithm: Algorithm, problem: Problem) -> Lifting:
-    """The recipe's loss, metric and norm."""
+    """The recipe's loss, metric, norm and class. The metric `auto` is the problem's own."""
     metric = problem.training_metric if recipe.metric == "auto" else recipe.metric
-    return Lifting(algorithm, recipe.loss, metric, recipe.norm)
+    return Lifting(algorithm, recipe.loss, metric, recipe.norm, recipe.tight_class)
 
 
 def radius_for(method: str, epsilon: float | None) -> float:

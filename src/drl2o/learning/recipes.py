@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Method = Literal["l2o", "dr-l2o", "opt-pep"]
+Start = Literal["flat", "long_steps", "chebyshev"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=1)]
@@ -16,12 +17,13 @@ class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     loss: Literal["final", "weighted"] = "weighted"
-    metric: Literal["gap", "distance", "residual", "auto"] = "gap"  # auto: the problem's own
+    metric: Literal["gap", "distance", "residual", "combined", "auto"] = "gap"
     log_objective: bool = False
     parameters: Literal["sqrt", "log"] = "sqrt"
     norm: Literal["unitless", "frobenius"] = "frobenius"
     epsilons: Annotated[tuple[Positive, ...], Field(min_length=1)] = (0.01, 0.1, 1.0, 5.0, 10.0)
     clusters: Count | None = None  # None: the exact robust risk
+    tight_class: bool = False  # the smallest class that the problem knows, not its default
     margin: NonNegative = 0.0  # by which the class constants are widened
     batch_size: Count = 20
     steps: Count = 1000
@@ -29,12 +31,12 @@ class Recipe(BaseModel):
     learning_rates: Annotated[tuple[Positive, ...], Field(min_length=1)] = (1e-3,)
     weight_decays: Annotated[tuple[NonNegative, ...], Field(min_length=1)] = (0.0,)
     clip: Positive = 10.0
-    starts: Count = 1
-    jitter: NonNegative = 0.0
+    starts: Annotated[tuple[Start, ...], Field(min_length=1)] = ("flat",)
+    jitter: NonNegative = 0.0  # of a flat start, which also replaces one that the algorithm lacks
     validate_every: Count = 25
     selection: Literal["validation", "stress"] = "validation"
-    stress: Positive = 1.25  # the factor given to `Problem.stressed`
-    slack: Annotated[float, Field(ge=1)] = 2.0
+    stress: Positive = 1.5  # the factor given to `Problem.stressed`
+    slack: Annotated[float, Field(ge=1)] = 1.1
 
     def updated(self, **changes: Any) -> "Recipe":
         """A validated copy with these settings changed."""
@@ -48,15 +50,16 @@ TUNED = Recipe(
     log_objective=True,
     parameters="log",
     norm="unitless",
-    epsilons=(1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2),
+    epsilons=(1e-4, 3e-4, 1e-3, 2e-3, 4e-3, 1e-2),
     clusters=1,
     margin=0.1,
     batch_size=40,
     steps=200,
     learning_rates=(0.05,),
     clip=1.0,
+    starts=("flat", "long_steps"),
     jitter=0.05,
-    validate_every=10,
+    validate_every=20,
     selection="stress",
 )
 RECIPES = {"paper": PAPER, "tuned": TUNED}

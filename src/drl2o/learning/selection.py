@@ -21,8 +21,9 @@ def select(
 ) -> tuple[Run, pd.DataFrame]:
     """The chosen run of one method, and a table with a row for each run.
 
-    `validation` takes the least validation loss. `stress` keeps the run with the best score at each
-    radius, then takes the largest radius whose stressed loss is within `slack` of the least.
+    `validation` takes the least validation loss. `stress` keeps the least stressed loss at each
+    radius, then takes the largest radius within `slack` of the least. OPT-PEP has no use for a
+    stress, and keeps its least worst case.
     """
     if recipe.selection == "stress" and stressed is None:
         raise InputError("selection by stress needs the stressed validation set")
@@ -34,7 +35,9 @@ def select(
         else:
             problem = algorithm.prepare(problem) if algorithm.prepare else problem
             table[column] = [validation_loss(recipe, algorithm, problem, r.schedule) for r in runs]
-    criterion = "score" if recipe.selection == "stress" else "validation_loss"
+    criterion = "validation_loss"
+    if recipe.selection == "stress":
+        criterion = "score" if runs[0].epsilon == float("inf") else "stressed_loss"
     best = table.loc[table.groupby("epsilon")[criterion].idxmin()]
     if recipe.selection == "stress":
         least = best["stressed_loss"].min()

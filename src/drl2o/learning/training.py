@@ -90,7 +90,7 @@ def train(
         optimiser,
         seed,
     )
-    grid = itertools.product(recipe.learning_rates, recipe.weight_decays, range(recipe.starts))
+    grid = itertools.product(recipe.learning_rates, recipe.weight_decays, range(len(recipe.starts)))
     runs = list(itertools.starmap(Setting, grid))
     groups = [job.begin(group, horizon) for group in ([runs] if batched else [[r] for r in runs])]
     if store and (saved := store.load()):
@@ -205,7 +205,7 @@ class _Job:
             ]
         if self.risk.epsilon == np.inf:
             score = found.value
-        elif recipe.selection == "stress":
+        elif recipe.selection == "stress":  # the robust risk, with its mean loss held out
             score = validated + (found.value - found.empirical)
         else:
             score = validated
@@ -224,12 +224,11 @@ class _Job:
             )
 
     def _start(self, index: int, horizon: int) -> np.ndarray:
-        """The algorithm's starts in turn. The first is a flat one, which needs the jitter."""
-        algorithm = self.risk.lifting.algorithm
-        starts = algorithm.starts or (algorithm.standard,)
-        schedule = starts[index % len(starts)](self.problem.constants, horizon)
-        if 0 < index < len(starts):
-            return schedule
+        algorithm, constants = self.risk.lifting.algorithm, self.problem.constants
+        for known in algorithm.known:
+            if known.__name__ == self.recipe.starts[index]:
+                return known(constants, horizon)
+        schedule = (algorithm.start or algorithm.standard)(constants, horizon)
         noise = np.random.default_rng([self.seed, 1, index]).standard_normal(schedule.shape)
         return schedule * np.exp(self.recipe.jitter * noise)
 

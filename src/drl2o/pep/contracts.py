@@ -27,6 +27,9 @@ class Constants(NamedTuple):
         return Constants(self.L * (1 + margin), self.mu / (1 + margin), self.radius * (1 + margin))
 
 
+Design = Callable[[Constants, int], np.ndarray]  # a schedule for a class and a horizon
+
+
 @dataclass(frozen=True)
 class Instances:
     """N instances of one problem and a class, as a pytree. See `drl2o.problems.base.Problem`."""
@@ -53,6 +56,10 @@ class Instances:
     def with_constants(self, constants: Constants) -> Self:
         return replace(self, constants=constants)
 
+    def tightest(self) -> "Instances":
+        """The same instances in the smallest function class that is known to hold them."""
+        return self
+
     def oracles(self, tape: Tape, instance: Instance) -> Oracles:
         """The oracles of one instance. Only the thunks may read `instance`."""
         raise NotImplementedError
@@ -70,6 +77,7 @@ class Algorithm:
     form: Form
     columns: tuple[str, ...]
     run: Callable[[Oracles, Array], Iterator[Iterate]]  # yields the iterates 1…K
-    standard: Callable[[Constants, int], np.ndarray]  # the textbook schedule, which converges
-    starts: tuple[Callable[[Constants, int], np.ndarray], ...] = ()  # of training; else `standard`
+    standard: Design  # the textbook schedule, which converges
+    start: Design | None = None  # the flat start of training, if not `standard`
+    known: tuple[Design, ...] = ()  # other starts, which a recipe asks for by name
     prepare: Callable[[Any], Any] | None = None  # adds arrays; such a method has no PEP

@@ -26,6 +26,7 @@ class Lifting:
     loss: Literal["final", "weighted"] = "final"
     metric: str = "gap"
     norm: Literal["unitless", "frobenius"] = "unitless"
+    tight_class: bool = False  # see `Instances.tightest`
 
     def __post_init__(self) -> None:
         if self.loss not in ("final", "weighted"):
@@ -80,6 +81,7 @@ class Lifting:
         )
 
     def _support(self, problem: Instances, schedule: Array) -> Program:
+        problem = problem.tightest() if self.tight_class else problem
         layout = self._layout(problem, schedule)
         oracles, loss = self._run(problem, SymbolicTape(layout), {}, schedule)
         conditions = oracles.conditions()

@@ -15,8 +15,9 @@ import numpy as np
 from jax import Array
 
 from drl2o.conic import accuracy, solver, structured
+from drl2o.conic.accuracy import SAMPLED, TIGHT, TRAINING, Tolerance
 from drl2o.conic.program import Normalised, Program, lagrangian, normalise
-from drl2o.conic.solver import TIGHT, Status, Tolerance
+from drl2o.conic.solver import Status
 from drl2o.conic.working_set import WorkingSet
 from drl2o.errors import InputError, SolverError
 from drl2o.pep.contracts import Instances
@@ -43,8 +44,8 @@ def worst_case_risk(lifting: Lifting, problem: Instances, schedule: Array) -> Ar
 def _optimal_value(program: Program) -> Array:
     normalised = normalise(program)
     frozen = jax.lax.stop_gradient(normalised)
-    solution = structured.solve(frozen, TIGHT.aim)
-    measured = accuracy.measure(frozen, solution)
+    solution = structured.solve(frozen, TIGHT)
+    measured = accuracy.measure(frozen, solution, TIGHT)
     # The envelope theorem: the value has the Lagrangian's derivative.
     envelope = lagrangian(normalised, solution)
     value = measured.value + (envelope - jax.lax.stop_gradient(envelope))
@@ -74,7 +75,7 @@ def evaluate_risk(
     clusters: int | None = None,
     backend: str = "structured",
 ) -> Evaluation:
-    """The risk at radius ε: empirical at 0 and worst-case at inf. It is inf if the run overflows."""
+    """The risk at radius ε: empirical at 0 and worst-case at inf. It is inf past float64's reach."""
     oracle = RiskOracle(lifting, float(epsilon), clusters, backend, TIGHT)
     found = Evaluation(*(part[0] for part in oracle(problem, np.asarray(schedule, float)[None])))
     if found.status == Status.FAILED and found.value != np.inf:
@@ -126,12 +127,10 @@ class RiskOracle:
     def _solve(self, programs: Normalised) -> solver.Result:
         each = [_member(programs, run) for run in range(len(programs.base))]
         solver.require_supported(each[0], self.backend)
-        tolerance = self.tolerance or (
-            solver.SAMPLED if len(each[0].weights) > 1 else solver.TRAINING
-        )
+        tolerance = self.tolerance or (SAMPLED if len(each[0].weights) > 1 else TRAINING)
         first: Any = [None]
         if self.backend == "structured" and len(each) > 1:
-            batch = solver.solve_batch(programs, tolerance.aim)
+            batch = solver.solve_batch(programs, tolerance)
             first = [_member(batch, run) for run in range(len(each))]
         elif self.backend == "structured" and self.working_set is not None:
             first = [self.working_set.solve(each[0], tolerance)]

@@ -1,13 +1,5 @@
 """Convex quadratics in the class of quadratics, which is tighter than the smooth class."""
 
-from drl2o.pep.classes.base import FunctionClass
-from drl2o.pep.classes.quadratic import ConvexQuadratic
-from drl2o.problems.quadratic import Quadratic
-
-
-class ExactQuadratic(Quadratic):
-    def function_class(self) -> FunctionClass:
-        return ConvexQuadratic(self.constants.L, self.constants.mu)
-
+from drl2o.problems.quadratic import ExactQuadratic
 
 PROBLEM = ExactQuadratic

@@ -8,6 +8,8 @@ import numpy as np
 from jax import Array
 
 from drl2o.errors import InputError
+from drl2o.pep.classes.base import FunctionClass
+from drl2o.pep.classes.quadratic import ConvexQuadratic
 from drl2o.pep.oracles import Function, Instance, Oracles
 from drl2o.pep.tape import Tape
 from drl2o.problems.arrays import Spec
@@ -78,8 +80,21 @@ class Quadratic(SmoothProblem):
         )
 
     def stressed(self, factor: float) -> Self:
-        """Q and b scaled by `factor`; a start further away would only scale the loss."""
-        return self.scaled(factor, "Q", "b", "spectrum", "f_star", "own_L", "own_mu")
+        """Q and b scaled, by a tenth of the change: the loss grows exponentially with curvature.
+
+        A start further away would only scale the loss.
+        """
+        return self.scaled(1 + (factor - 1) / 10, "Q", "b", "spectrum", "f_star", "own_L", "own_mu")
+
+    def tightest(self) -> "ExactQuadratic":
+        return ExactQuadratic(self.each, self.shared, self.constants)
+
+
+class ExactQuadratic(Quadratic):
+    """The same instances in the class of quadratics, the paper's equation (3)."""
+
+    def function_class(self) -> FunctionClass:
+        return ConvexQuadratic(self.constants.L, self.constants.mu)
 
 
 def _eigendecomposition(Q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

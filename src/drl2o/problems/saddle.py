@@ -33,7 +33,7 @@ class SaddleProblem(Problem):
 
     form = "saddle"
     algorithm = "pdhg"
-    training_metric = "residual"
+    training_metric = "combined"
     constant_names = {"L": "operator_norm", "radius": "radius"}
 
     def apply(self, instance: Instance, x: Array) -> Array:
@@ -79,19 +79,23 @@ class SaddleProblem(Problem):
         return Oracles(tape, z, x0, function(0), u0=u0, g=function(1), M=M)
 
     def measure(self, oracles: Oracles, iterate: tuple[Array, Array], metric: str) -> Scalar:
-        """The duality `gap`, the squared `distance` of x, or the gap plus the KKT `residual`.
+        """The duality `gap`, the squared `distance` of x, the `residual` or the `combined` loss.
 
-        The gap is zero at many points that are far from feasible or optimal. The residual is an
-        element of the saddle subdifferential, so it is zero only at a saddle point.
+        The gap is zero at many points that are far from feasible or optimal. The residual adds
+        an element of the saddle subdifferential, so it is zero only at a saddle point, but a few
+        steps can lower it while x stays poor. `combined` is led by the distance.
         """
-        (x, u), inner = iterate, oracles.tape.inner
+        (x, u), inner, norm = iterate, oracles.tape.inner, self.constants.L
         gap = oracles.f.value(x) + oracles.g.value(u)
         if metric == "gap":
             return gap
         if metric == "distance":
             return inner(x, x)
-        if metric != "residual":
-            raise InputError(f"unknown metric '{metric}': an LP has gap, distance and residual")
+        if metric not in ("residual", "combined"):
+            raise InputError(
+                f"unknown metric '{metric}': an LP has gap, distance, residual and combined"
+            )
         primal = oracles.g.grad(u) - oracles.M.apply(x)
         dual = oracles.f.grad(x) + oracles.M.adjoint(u)
-        return gap + (inner(primal, primal) + inner(dual, dual)) / (2 * self.constants.L)
+        residual = gap + (inner(primal, primal) + inner(dual, dual)) / (2 * norm)
+        return residual if metric == "residual" else norm * inner(x, x) + residual / 100
