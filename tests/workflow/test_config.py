@@ -59,11 +59,11 @@ def test_text_from_the_command_line_means_what_was_typed(settings):
             only_horizons=["5", "10"],
             only_experiments="inpainting",
             certificates={"clusters": "null"},
-            recipes={"tuned": {"epsilons": ["1e-3"], "log_objective": "false"}},
+            recipes={"paper": {"epsilons": ["1e-3"], "log_objective": "false"}},
             experiments={"inpainting": {"data": {"stand_ins": "false"}}},
         )
     )
-    recipe = config.recipe("inpainting", "tuned")
+    recipe = config.recipe("inpainting", "paper")
     assert (recipe.epsilons, recipe.log_objective) == ((0.001,), False)
     assert (config.seeds, config.certificates.clusters) == ([1, 2], None)
     assert config.plan() == [("inpainting", "paper"), ("inpainting", "tuned")]
