@@ -20,7 +20,7 @@ class Tolerance(NamedTuple):
 
 TIGHT = Tolerance(1e-7, 3e-5, floor=1e-5)
 # Sampling noise keeps the gradient of an exact mini-batch large, so it needs fewer digits.
-SAMPLED = Tolerance(3e-4, 1e-3)
+SAMPLED = Tolerance(6e-4, 1e-3)
 TRAINING = Tolerance(1e-6, 1e-3)
 
 

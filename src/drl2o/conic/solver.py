@@ -11,6 +11,7 @@ import numpy as np
 from drl2o.conic import accuracy, structured
 from drl2o.conic.accuracy import TIGHT, Tolerance
 from drl2o.conic.program import Normalised, Solution, lagrangian
+from drl2o.conic.start import no_hint
 from drl2o.errors import InputError
 
 BACKENDS = ("structured", "clarabel", "diffcp")
@@ -105,7 +106,7 @@ def _attempts(
     status = Status.SOLVED
     if backend == "structured":
         for magnitude in MAGNITUDES:
-            yield solve_structured(program, tolerance, magnitude), status
+            yield solve_structured(program, tolerance, magnitude, no_hint(program)), status
         logger.warning("the structured solver missed its tolerance; retrying on Clarabel")
         status = Status.RETRIED
     from drl2o.conic import clarabel_backend  # CVXPY takes a second to import

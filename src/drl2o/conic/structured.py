@@ -9,33 +9,24 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.flatten_util import ravel_pytree
 
 from drl2o.conic import accuracy, newton
 from drl2o.conic.affine import Lift
-from drl2o.conic.cones import Cone, Orthant, SecondOrder, Semidefinite
+from drl2o.conic.cones import Cone
 from drl2o.conic.program import Normalised, Rows, Solution, dot
+from drl2o.conic.start import no_hint, starting_state
+from drl2o.conic.state import (
+    MATRIX_WEIGHT,
+    NORM_WEIGHT,
+    Cones,
+    State,
+    cone_vectors,
+    sample_shares,
+    tails,
+)
 
 MAX_ITERATIONS = 80
 BOUNDARY = 0.98  # the share of the way to the boundary that a step may go
-# Weights of the barrier. Staying further inside the curved cones than inside the many linear
-# inequalities allows longer steps, and saves a third of the iterations.
-MATRIX_WEIGHT, NORM_WEIGHT = 9.0, 100.0
-
-
-class Cones(NamedTuple):
-    """One entry for each cone: its primal-dual pair, or a direction or residual in it."""
-
-    inequalities: Any
-    matrices: tuple[Any, ...]
-    norms: Any  # ‖δᵢ‖ ≤ tᵢ; None without a ball
-    budget: Any  # Σ weightᵢ·tᵢ ≤ radius; None without a ball
-
-
-class State(NamedTuple):
-    moves: Lift
-    cones: Cones
-    equality_multipliers: Array
 
 
 class Residuals(NamedTuple):
@@ -51,57 +42,55 @@ class Direction(NamedTuple):
     dual: Cones  # scaled
 
 
+class Search(NamedTuple):
+    state: State
+    residuals: Residuals
+    count: Any
+    best: Solution
+    least: Any  # the error of `best`
+    stale: Any  # iterations since `best`
+
+
 def solve(
-    program: Normalised, tolerance: accuracy.Tolerance, magnitude: Array | float = 1.0
+    program: Normalised,
+    tolerance: accuracy.Tolerance,
+    magnitude: Array | float = 1.0,
+    hint: Solution | None = None,
 ) -> Solution:
     """The best iterate on the way to `tolerance`; `accuracy.measure` says how good it is.
 
     The method is quick if its start is at least as large as the solution: raise `magnitude` for a
-    schedule whose worst case diverges.
+    schedule whose worst case diverges. It is quicker still from a `hint`, one sample's solution of
+    a nearby program.
     """
 
-    def advance(carry: tuple) -> tuple:
-        state, residuals, _, count, best, least, _ = carry
-        state = lax.cond(count < 0, lambda: state, lambda: _step(program, state, residuals))
+    def advance(search: Search) -> Search:
+        # The first pass only measures the start, so that the residuals are compiled once.
+        state = lax.cond(
+            search.count < 0,
+            lambda: search.state,
+            lambda: _step(program, search.state, search.residuals),
+        )
         residuals = _residuals(program, state)
         error = _error(program, state, residuals, tolerance)
-        keep = (error < least) | (least > 0.1) & (error < jnp.inf)
-        best = jax.tree.map(lambda a, b: jnp.where(keep, a, b), _solution(program, state), best)
-        stale = jnp.where(keep, 0, carry[-1] + 1)
-        return state, residuals, error, count + 1, best, jnp.where(keep, error, least), stale
+        # Far from the solution a relative error says little about progress.
+        keep = (error < search.least) | (search.least > 0.1) & (error < jnp.inf)
+        best, least = jax.tree.map(
+            lambda new, old: jnp.where(keep, new, old),
+            (_solution(program, state), error),
+            (search.best, search.least),
+        )
+        return Search(state, residuals, search.count + 1, best, least, (search.stale + 1) * ~keep)
 
-    def unfinished(carry: tuple) -> Array:
-        _, _, error, count, _, _, stale = carry
-        return (error > tolerance.aim) & (count < MAX_ITERATIONS) & (stale < 4)
+    def unfinished(search: Search) -> Array:
+        return (search.least > tolerance.aim) & (search.count < MAX_ITERATIONS) & (search.stale < 4)
 
-    state = _start(program, jnp.asarray(magnitude))
-    blank = jax.tree.map(jnp.zeros_like, (_residuals(program, state), _solution(program, state)))
-    carry = lax.while_loop(
-        unfinished, advance, (state, blank[0], jnp.inf, -1, blank[1], jnp.inf, 0)
+    state = starting_state(program, jnp.asarray(magnitude), hint or no_hint(program))
+    residuals, best = jax.tree.map(
+        jnp.zeros_like, (_residuals(program, state), _solution(program, state))
     )
-    return carry[4]._replace(iterations=carry[3])
-
-
-def _start(program: Normalised, magnitude: Array) -> State:
-    """δ = 0, with the slacks pushed inside their cones and multipliers on the central path."""
-    offsets, count = program.offsets, len(program.weights)
-    room = 60.0 if program.radius is None else jnp.clip(program.radius, 1.0, 60.0)
-    shift, mu = 0.03 * room * magnitude, 0.01 * room * magnitude**2
-    moves = jax.tree.map(lambda c: jnp.zeros((count, *c.shape)), program.objective)
-    slack = offsets.inequalities + shift
-    matrices = tuple(
-        Semidefinite.centred(m + (shift + 1e-13 * m) * jnp.eye(m.shape[-1]), 3 * mu)
-        for m in offsets.matrices
-    )
-    norms = budget = None
-    if program.radius is not None:
-        axis = _cone_vectors(jnp.ones(count), moves)
-        length = program.radius * count / (count + 1)
-        price = jnp.maximum(mu / length, 0.3 / length**2)
-        norms = SecondOrder.at(length * axis, price * _shares(program)[:, None] * axis)
-        budget = Orthant(length, price)
-    cones = Cones(Orthant(slack, mu / slack), matrices, norms, budget)
-    return State(moves, cones, jnp.zeros_like(offsets.equalities))
+    search = lax.while_loop(unfinished, advance, Search(state, residuals, -1, best, jnp.inf, 0))
+    return search.best._replace(iterations=search.count)
 
 
 def _residuals(program: Normalised, state: State) -> Residuals:
@@ -109,7 +98,7 @@ def _residuals(program: Normalised, state: State) -> Residuals:
     reduced = jax.vmap(lambda y: accuracy.reduced_objective(program, y))(
         _multipliers(program, state)
     )
-    dual = _times(_shares(program), reduced)
+    dual = _times(sample_shares(program), reduced)
     primal = Cones(
         slacks.inequalities - cones.inequalities.s,
         tuple(m - cone.s for m, cone in zip(slacks.matrices, cones.matrices, strict=True)),
@@ -118,7 +107,7 @@ def _residuals(program: Normalised, state: State) -> Residuals:
         None if cones.budget is None else jnp.zeros(()),
     )
     if cones.norms is not None:
-        dual = jax.tree.map(jnp.add, dual, _tails(program, cones.norms.y))
+        dual = jax.tree.map(jnp.add, dual, tails(program, cones.norms.y))
     return Residuals(primal, slacks.equalities, dual)
 
 
@@ -126,7 +115,7 @@ def _error(
     program: Normalised, state: State, residuals: Residuals, tolerance: accuracy.Tolerance
 ) -> Array:
     """A cheap stand-in for `accuracy.measure`, from the residuals at hand."""
-    duals = _times(_shares(program), _multipliers(program, state))
+    duals = _times(sample_shares(program), _multipliers(program, state))
     primal = Rows(residuals.primal.inequalities, residuals.equalities, residuals.primal.matrices)
     priced = dot(*jax.tree.map(jnp.abs, (duals[:2], primal[:2])))
     priced += jnp.abs(dot(duals.matrices, primal.matrices))
@@ -190,7 +179,7 @@ def _step(program: Normalised, state: State, residuals: Residuals) -> State:
 
 def _linearise(program: Normalised, cones: Cones) -> Any:
     """Factor the Newton system. The result maps its right-hand side to moves and multipliers."""
-    norms, shares = cones.norms, _shares(program)
+    norms, shares = cones.norms, sample_shares(program)
     alpha = None if norms is None else norms.stretch[:, 0] ** -2
     systems = jax.vmap(lambda *own: newton.factor(program, *own))(
         cones.inequalities, cones.matrices, alpha
@@ -208,14 +197,14 @@ def _linearise(program: Normalised, cones: Cones) -> Any:
 
     # The norm cone's Hessian is α(2vvᵀ − J), v = (w₀, −w). Its α·I on δ is in `systems`; the rest
     # acts along w alone, which leaves a scalar equation for each tᵢ and one for the budget.
-    w0, w = norms.axis[:, 0], _tails(program, norms.axis)
+    w0, w = norms.axis[:, 0], tails(program, norms.axis)
     response = separately(w, jax.tree.map(jnp.zeros_like, program.offsets))
     yielded = 1 + 2 * alpha * jax.vmap(dot)(w, response[0])
     stiffness = alpha * (2 * w0**2 - yielded) / yielded
 
     def with_ball(force: Lift, goals: Cones, equalities: Array) -> tuple[Lift, Array, Cones]:
         pull = norms.scale(goals.norms)
-        force = jax.tree.map(jnp.add, force, _tails(program, pull))
+        force = jax.tree.map(jnp.add, force, tails(program, pull))
         free = separately(force, Rows(goals.inequalities, equalities, goals.matrices))
         along = jax.vmap(dot)(w, free[0])
         push = pull[:, 0] + 2 * alpha * w0 * along / yielded
@@ -226,7 +215,7 @@ def _linearise(program: Normalised, cones: Cones) -> Any:
         lengths = (push - shares * price) / stiffness
         bend = 2 * alpha * (w0 * lengths - along) / yielded
         moves, y = jax.tree.map(jnp.add, free, _times(bend, response))
-        in_norms = goals.norms - norms.scale(_cone_vectors(lengths, moves))
+        in_norms = goals.norms - norms.scale(cone_vectors(lengths, moves))
         return moves, y.equalities, Cones(y.inequalities, y.matrices, in_norms, price / gain)
 
     return with_ball
@@ -241,12 +230,7 @@ def _multipliers(program: Normalised, state: State) -> Rows:
     cones = state.cones
     matrices = tuple(cone.y for cone in cones.matrices)
     weighted = Rows(cones.inequalities.y, state.equality_multipliers, matrices)
-    return _times(1 / _shares(program), weighted)
-
-
-def _shares(program: Normalised) -> Array:
-    """The weights scaled to mean 1, which keeps each sample's multipliers of order 1."""
-    return program.weights * len(program.weights)
+    return _times(1 / sample_shares(program), weighted)
 
 
 def _gap(cones: Cones) -> Array:
@@ -268,11 +252,3 @@ def _each(function: Any, cones: Cones, *others: Cones) -> Cones:
 def _times(factors: Array, batch: Any) -> Any:
     """Multiply each sample by its own factor."""
     return jax.tree.map(lambda leaf: jax.vmap(jnp.multiply)(factors, leaf), batch)
-
-
-def _cone_vectors(lengths: Array, moves: Lift) -> Array:
-    return jnp.hstack([lengths[:, None], jax.vmap(lambda move: ravel_pytree(move)[0])(moves)])
-
-
-def _tails(program: Normalised, vectors: Array) -> Lift:
-    return jax.vmap(ravel_pytree(program.objective)[1])(vectors[:, 1:])

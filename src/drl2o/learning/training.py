@@ -17,7 +17,7 @@ from jax import Array
 from tqdm import tqdm
 
 from drl2o.conic.solver import Status
-from drl2o.conic.working_set import WorkingSet
+from drl2o.conic.warm import WarmSolver
 from drl2o.errors import SolverError
 from drl2o.learning.checkpoint import Checkpoint, fingerprint
 from drl2o.learning.objective import lifting_for, radius_for, validation_loss
@@ -126,7 +126,7 @@ class _Group:
     best: np.ndarray
     score: np.ndarray
     history: dict[str, np.ndarray]
-    memory: dict[str, np.ndarray]  # the working set's
+    memory: dict[str, np.ndarray]  # the warm solver's
 
     def runs(self, radius: float) -> list[Run]:
         return [
@@ -176,7 +176,7 @@ class _Job:
         schedules = np.exp(parameters) if recipe.parameters == "log" else parameters**2
         count = len(self.problem)
         batch = np.random.default_rng([self.seed, 0, step]).permutation(count)[: recipe.batch_size]
-        self.risk.working_set = WorkingSet(group.memory)
+        self.risk.warm = WarmSolver(group.memory)
         found = self.risk(self.problem.take(batch), schedules)
 
         gradient = found.gradient * (schedules if recipe.parameters == "log" else 2 * parameters)

@@ -5,7 +5,6 @@ they can retry a missed solve and use any back end. All assume that the class co
 """
 
 import functools
-import itertools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,7 +17,7 @@ from drl2o.conic import accuracy, solver, structured
 from drl2o.conic.accuracy import SAMPLED, TIGHT, TRAINING, Tolerance
 from drl2o.conic.program import Normalised, Program, lagrangian, normalise
 from drl2o.conic.solver import Status
-from drl2o.conic.working_set import WorkingSet
+from drl2o.conic.warm import WarmSolver
 from drl2o.errors import InputError, SolverError
 from drl2o.pep.contracts import Instances
 from drl2o.pep.lifting import Lifting
@@ -95,7 +94,7 @@ class RiskOracle:
     clusters: int | None = None
     backend: str = "structured"
     tolerance: Tolerance | None = None  # None: what a training gradient needs
-    working_set: WorkingSet | None = None  # speeds up a sequence of nearby single schedules
+    warm: WarmSolver | None = None  # speeds up a sequence of nearby single schedules
 
     def __post_init__(self) -> None:
         if not self.epsilon >= 0:
@@ -128,18 +127,16 @@ class RiskOracle:
         each = [_member(programs, run) for run in range(len(programs.base))]
         solver.require_supported(each[0], self.backend)
         tolerance = self.tolerance or (SAMPLED if len(each[0].weights) > 1 else TRAINING)
-        first: Any = [None]
         if self.backend == "structured" and len(each) > 1:
             batch = solver.solve_batch(programs, tolerance)
-            first = [_member(batch, run) for run in range(len(each))]
-        elif self.backend == "structured" and self.working_set is not None:
-            first = [self.working_set.solve(each[0], tolerance)]
-        results = [
-            solver.solve(program, self.backend, tolerance, found)
-            for program, found in zip(each, itertools.cycle(first))
-        ]
-        if self.working_set is not None and len(each) == 1:
-            self.working_set.observe(results[0])
+            results = [
+                solver.solve(program, self.backend, tolerance, _member(batch, run))
+                for run, program in enumerate(each)
+            ]
+        elif self.backend == "structured" and self.warm is not None:
+            results = [self.warm.solve(each[0], tolerance)]
+        else:
+            results = [solver.solve(program, self.backend, tolerance) for program in each]
         return jax.tree.map(lambda *leaves: np.stack(leaves), *results)
 
 

@@ -1,0 +1,92 @@
+"""Solve a sequence of nearby programs, as in training, using what the last ones showed.
+
+Each solve starts from the last solution, and on a working set: for a small radius few inequalities
+are active, and much the same ones at each step. The dropped rows are checked afterwards.
+"""
+
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+
+from drl2o.conic import solver
+from drl2o.conic.accuracy import Tolerance
+from drl2o.conic.program import Normalised, Solution
+from drl2o.conic.start import no_hint
+
+SHARES = (0.12, 0.2, 0.3, 0.42, 0.6)  # of the rows; each size has to be compiled
+FEWEST_OF_ONE, FEWEST_OF_MANY = 110, 48  # rows, below which a smaller program repays no compilation
+ACTIVE = 30.0  # the ratio of multiplier to slack above which a row is active
+MEMORY = 5  # solves for which an active row is kept
+SPARE = 1.1  # room for rows that are nearly active
+FADING = 1.3  # how quickly a row's least slack is forgotten
+ROUNDS = 3
+LEAST_COST = 1e-5  # the relative effect that dropped rows may always have
+
+
+@dataclass
+class WarmSolver:
+    """`memory` has the last solution, and each row's `age` since it was active and least `slack`."""
+
+    memory: dict[str, np.ndarray]
+
+    def solve(self, program: Normalised, tolerance: Tolerance) -> solver.Result:
+        """As `solver.solve` with the structured back end, which is the fallback."""
+        found, spent = None, 0
+        for _ in range(ROUNDS if self.memory else 0):
+            rows = self._rows(len(program.weights))
+            solution = self._solve_on(rows, program, tolerance)
+            spent += int(solution.iterations)
+            solution = solution._replace(iterations=np.int64(spent))
+            result = jax.device_get(solver.assess(program, solution, tolerance))
+            if not _dropped_rows_matter(program, result, tolerance):
+                found = result
+                break
+            self._observe(result, passed=0)
+        result = solver.solve(program, "structured", tolerance, found)
+        if result.status != solver.Status.FAILED:
+            self._observe(result, passed=1)
+            own = result.solution
+            mean = jax.tree.map(lambda leaf: leaf.mean(axis=0), (own.moves, own.multipliers))
+            leaves = jax.tree.leaves(Solution(*mean, own.price, np.ones((), int)))
+            self.memory |= {f"hint{i}": leaf for i, leaf in enumerate(leaves)}
+        return result
+
+    def _solve_on(self, rows: np.ndarray, program: Normalised, tolerance: Tolerance) -> Solution:
+        """The solution with only these inequalities; the others get zero multipliers."""
+        layout = jax.tree.structure(no_hint(program))
+        hint = layout.unflatten(self.memory[f"hint{i}"] for i in range(layout.num_leaves))
+        hint = _with_inequalities(hint, hint.multipliers.inequalities[rows])
+        offsets = program.offsets._replace(inequalities=program.offsets.inequalities[:, rows])
+        reduced = program._replace(inequalities=program.inequalities[rows], offsets=offsets)
+        solution = jax.device_get(solver.solve_structured(reduced, tolerance, 1.0, hint))
+        duals = np.zeros_like(program.offsets.inequalities)
+        duals[:, rows] = solution.multipliers.inequalities
+        return _with_inequalities(solution, duals)
+
+    def _observe(self, result: solver.Result, passed: int) -> None:
+        """Learn from a solution which rows matter; `passed` counts the solves since the last."""
+        active = (result.solution.multipliers.inequalities > ACTIVE * result.slacks).any(axis=0)
+        slack = np.maximum(result.slacks.min(axis=0), 1e-9)
+        self.memory["age"] = np.where(active, 0, self.memory.get("age", MEMORY) + passed)
+        self.memory["slack"] = np.minimum(slack, self.memory.get("slack", np.inf) * FADING**passed)
+
+    def _rows(self, samples: int) -> np.ndarray:
+        stale = self.memory["age"] >= MEMORY
+        shares, fewest = (SHARES, FEWEST_OF_MANY) if samples > 1 else (SHARES[2::2], FEWEST_OF_ONE)
+        sizes = (int(share * len(stale)) for share in shares)
+        size = next((n for n in sizes if n >= max(SPARE * np.sum(~stale), fewest)), len(stale))
+        return np.sort(np.lexsort((self.memory["slack"], stale))[:size])
+
+
+def _dropped_rows_matter(program: Normalised, result: solver.Result, tolerance: Tolerance) -> bool:
+    """Price the violated rows as if their multipliers were as large as any other."""
+    duals = result.solution.multipliers.inequalities
+    violation = np.linalg.norm(np.where(duals > 0, 0.0, np.maximum(-result.slacks, 0.0)), axis=1)
+    cost = program.unit * program.weights @ (duals.max(axis=1) * violation)
+    missed = result.accuracy.error > tolerance.accept and violation.any()
+    return bool(missed or cost > max(tolerance.aim, LEAST_COST) * result.accuracy.value)
+
+
+def _with_inequalities(solution: Solution, duals: np.ndarray) -> Solution:
+    return solution._replace(multipliers=solution.multipliers._replace(inequalities=duals))
