@@ -19,7 +19,7 @@ from drl2o.conic.affine import Affine, Lift, concatenate, pack, packing_weights,
 from drl2o.conic.cones import Orthant, Semidefinite
 from drl2o.conic.program import Normalised, Rows
 
-REGULARISATION = 1e-14  # of a diagonal, relative: active rows are often linearly dependent
+REGULARISATION = 1e-13  # of a diagonal, relative: active rows are often linearly dependent
 
 
 class Basis(NamedTuple):

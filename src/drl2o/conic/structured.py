@@ -25,7 +25,8 @@ from drl2o.conic.state import (
     tails,
 )
 
-MAX_ITERATIONS = 80
+MAX_ITERATIONS, MAX_WARM_ITERATIONS = 80, 25
+PATIENCE = 3  # iterations without a better iterate
 BOUNDARY = 0.98  # the share of the way to the boundary that a step may go
 
 
@@ -33,6 +34,7 @@ class Residuals(NamedTuple):
     primal: Cones
     equalities: Array
     dual: Lift
+    cost: Array  # how far they could move the objective
 
 
 class Direction(NamedTuple):
@@ -80,12 +82,15 @@ def solve(
             (_solution(program, state), error),
             (search.best, search.least),
         )
-        return Search(state, residuals, search.count + 1, best, least, (search.stale + 1) * ~keep)
+        stale = jnp.where(keep, 0, search.stale + jnp.where(jnp.isnan(error), PATIENCE, 1))
+        return Search(state, residuals, search.count + 1, best, least, stale)
 
     def unfinished(search: Search) -> Array:
-        return (search.least > tolerance.aim) & (search.count < MAX_ITERATIONS) & (search.stale < 4)
+        return (search.least > tolerance.aim) & (search.count < limit) & (search.stale < PATIENCE)
 
-    state = starting_state(program, jnp.asarray(magnitude), hint or no_hint(program))
+    hint = hint or no_hint(program)
+    limit = jnp.where(hint.iterations > 0, MAX_WARM_ITERATIONS, MAX_ITERATIONS)
+    state = starting_state(program, jnp.asarray(magnitude), hint)
     residuals, best = jax.tree.map(
         jnp.zeros_like, (_residuals(program, state), _solution(program, state))
     )
@@ -108,7 +113,13 @@ def _residuals(program: Normalised, state: State) -> Residuals:
     )
     if cones.norms is not None:
         dual = jax.tree.map(jnp.add, dual, tails(program, cones.norms.y))
-    return Residuals(primal, slacks.equalities, dual)
+    duals = _times(sample_shares(program), _multipliers(program, state))
+    pairs = (
+        (duals.inequalities, duals.equalities, state.moves),
+        (primal.inequalities, slacks.equalities, dual),
+    )
+    cost = dot(*jax.tree.map(jnp.abs, pairs)) + jnp.abs(dot(duals.matrices, primal.matrices))
+    return Residuals(primal, slacks.equalities, dual, cost)
 
 
 def _error(
@@ -117,10 +128,7 @@ def _error(
     """A cheap stand-in for `accuracy.measure`, from the residuals at hand."""
     duals = _times(sample_shares(program), _multipliers(program, state))
     primal = Rows(residuals.primal.inequalities, residuals.equalities, residuals.primal.matrices)
-    priced = dot(*jax.tree.map(jnp.abs, (duals[:2], primal[:2])))
-    priced += jnp.abs(dot(duals.matrices, primal.matrices))
-    exposed = dot(*jax.tree.map(jnp.abs, (state.moves, residuals.dual)))
-    gap = (_gap(state.cones) + priced + exposed) / len(program.weights)
+    gap = (_gap(state.cones) + residuals.cost) / len(program.weights)
     squares = jnp.maximum(
         jax.vmap(dot)(primal, primal) / jnp.maximum(jax.vmap(dot)(state.moves, state.moves), 1.0),
         jax.vmap(dot)(residuals.dual, residuals.dual)

@@ -16,9 +16,9 @@ from drl2o.conic.start import no_hint
 
 SHARES = (0.12, 0.2, 0.3, 0.42, 0.6)  # of the rows; each size has to be compiled
 FEWEST_OF_ONE, FEWEST_OF_MANY = 110, 48  # rows, below which a smaller program repays no compilation
-ACTIVE = 30.0  # the ratio of multiplier to slack above which a row is active
-MEMORY = 5  # solves for which an active row is kept
-SPARE = 1.1  # room for rows that are nearly active
+ACTIVE = 300.0  # the ratio of multiplier to slack above which a row is active
+MEMORY = 3  # solves for which an active row is kept
+SPARE = 1.05  # room for rows that are nearly active
 FADING = 1.3  # how quickly a row's least slack is forgotten
 ROUNDS = 3
 LEAST_COST = 1e-5  # the relative effect that dropped rows may always have
