@@ -98,7 +98,7 @@ class Affine:
             jnp.einsum("itn,jtn->ij", self.left[..., block] @ gram, self.right[..., block])
             for block, gram in zip(z.blocks, z.grams, strict=True)
         )
-        return symmetric(entries)
+        return symmetric(jnp.asarray(entries))
 
 
 def inner(u: Array, v: Array) -> Affine:

@@ -30,7 +30,7 @@ class Orthant(NamedTuple):
     def point(self) -> Array:
         return jnp.sqrt(self.s * self.y)
 
-    def scale(self, ds: Array) -> Array:
+    def scale(self, ds: Array | float) -> Array:
         return ds * jnp.sqrt(self.y / self.s)
 
     def target(self, mu: Array, ds: Array, dy: Array) -> Array:

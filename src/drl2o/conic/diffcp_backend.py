@@ -72,7 +72,7 @@ def derivative(program: Normalised, solution: Solution) -> Normalised:
     blocks = (dA[i * rows : (i + 1) * rows, i * columns : (i + 1) * columns] for i in range(count))
     cotangent = Explicit(
         objective=weights @ (x - dc[: count * columns].reshape(count, -1)),
-        matrix=-sum(block.toarray() for block in blocks),
+        matrix=-jnp.asarray(sum(block.toarray() for block in blocks)),
         offsets=db[: count * rows].reshape(count, -1),
     )
     (result,) = pullback(jax.tree.map(lambda leaf: program.unit * jnp.asarray(leaf), cotangent))

@@ -1,6 +1,6 @@
 """The conic program that all back ends solve, and the gradient of its value."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -25,8 +25,8 @@ class Program(NamedTuple):
 class Rows(NamedTuple):
     """A number for each of a sample's constraints: their slacks, or their multipliers."""
 
-    inequalities: Array
-    equalities: Array
+    inequalities: Any
+    equalities: Any
     matrices: tuple[Array, ...]  # the Gram blocks, then the semidefinite conditions
 
 
@@ -62,7 +62,7 @@ class Solution(NamedTuple):
     moves: Lift  # [N, ...]
     multipliers: Rows  # [N, ...], not multiplied by the weights
     price: Array  # the multiplier of the radius
-    iterations: Array
+    iterations: Any
 
 
 def normalise(program: Program) -> Normalised:
@@ -102,13 +102,14 @@ def lagrangian(program: Normalised, solution: Solution) -> Array:
     """At a solution, its derivative in the program's data is that of the optimal value."""
     gain = jax.vmap(lambda move: dot(program.objective, move))(solution.moves)
     priced = jax.vmap(dot)(solution.multipliers, program.slacks(solution.moves))
-    ball = 0.0
+    ball = jnp.zeros(())
     if program.radius is not None:
         ball = solution.price * (program.radius - jax.lax.stop_gradient(program.radius))
     return program.base + program.unit * (program.weights @ (gain + priced) + ball)
 
 
-def dot(a: Lift | Rows, b: Lift | Rows) -> Array:
+def dot(a: Any, b: Any) -> Array:
+    """The inner product of two pytrees of one shape."""
     return sum(map(jnp.vdot, jax.tree.leaves(a), jax.tree.leaves(b)), jnp.zeros(()))
 
 

@@ -5,6 +5,7 @@ are active, and much the same ones at each step. The dropped rows are checked af
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import numpy as np
@@ -20,49 +21,45 @@ ACTIVE = 300.0  # the ratio of multiplier to slack above which a row is active
 MEMORY = 3  # solves for which an active row is kept
 SPARE = 1.05  # room for rows that are nearly active
 FADING = 1.3  # how quickly a row's least slack is forgotten
-ROUNDS = 3
+ROUNDS = 4
 LEAST_COST = 1e-5  # the relative effect that dropped rows may always have
 
 
 @dataclass
 class WarmSolver:
-    """`memory` has the last solution, and each row's `age` since it was active and least `slack`."""
+    """`memory` has the last solution, and each row's `age` since active and least `slack`."""
 
     memory: dict[str, np.ndarray]
 
     def solve(self, program: Normalised, tolerance: Tolerance) -> solver.Result:
         """As `solver.solve` with the structured back end, which is the fallback."""
-        found, spent = None, 0
+        found, spent, warm = None, 0, True
         for _ in range(ROUNDS if self.memory else 0):
             rows = self._rows(len(program.weights))
-            solution = self._solve_on(rows, program, tolerance)
+            hint = self._hint(program) if warm else no_hint(program)
+            solution = _solve_on(rows, program, tolerance, hint)
             spent += int(solution.iterations)
             solution = solution._replace(iterations=np.int64(spent))
             result = jax.device_get(solver.assess(program, solution, tolerance))
-            if not _dropped_rows_matter(program, result, tolerance):
+            if _dropped_rows_matter(program, result, tolerance):
+                self._observe(result, passed=0)
+            elif warm and not result.accuracy.error <= tolerance.accept:
+                warm = False
+            else:
                 found = result
                 break
-            self._observe(result, passed=0)
         result = solver.solve(program, "structured", tolerance, found)
         if result.status != solver.Status.FAILED:
             self._observe(result, passed=1)
             own = result.solution
             mean = jax.tree.map(lambda leaf: leaf.mean(axis=0), (own.moves, own.multipliers))
-            leaves = jax.tree.leaves(Solution(*mean, own.price, np.ones((), int)))
+            leaves = jax.tree.leaves(Solution(mean[0], mean[1], own.price, np.ones((), int)))
             self.memory |= {f"hint{i}": leaf for i, leaf in enumerate(leaves)}
         return result
 
-    def _solve_on(self, rows: np.ndarray, program: Normalised, tolerance: Tolerance) -> Solution:
-        """The solution with only these inequalities; the others get zero multipliers."""
-        layout = jax.tree.structure(no_hint(program))
-        hint = layout.unflatten(self.memory[f"hint{i}"] for i in range(layout.num_leaves))
-        hint = _with_inequalities(hint, hint.multipliers.inequalities[rows])
-        offsets = program.offsets._replace(inequalities=program.offsets.inequalities[:, rows])
-        reduced = program._replace(inequalities=program.inequalities[rows], offsets=offsets)
-        solution = jax.device_get(solver.solve_structured(reduced, tolerance, 1.0, hint))
-        duals = np.zeros_like(program.offsets.inequalities)
-        duals[:, rows] = solution.multipliers.inequalities
-        return _with_inequalities(solution, duals)
+    def _hint(self, program: Normalised) -> Solution:
+        layout: Any = jax.tree.structure(no_hint(program))
+        return layout.unflatten(self.memory[f"hint{i}"] for i in range(layout.num_leaves))
 
     def _observe(self, result: solver.Result, passed: int) -> None:
         """Learn from a solution which rows matter; `passed` counts the solves since the last."""
@@ -79,13 +76,26 @@ class WarmSolver:
         return np.sort(np.lexsort((self.memory["slack"], stale))[:size])
 
 
+def _solve_on(
+    rows: np.ndarray, program: Normalised, tolerance: Tolerance, hint: Solution
+) -> Solution:
+    """The solution with only these inequalities; the others get zero multipliers."""
+    hint = _with_inequalities(hint, hint.multipliers.inequalities[rows])
+    offsets = program.offsets._replace(inequalities=program.offsets.inequalities[:, rows])
+    reduced = program._replace(inequalities=program.inequalities[rows], offsets=offsets)
+    solution = jax.device_get(solver.solve_structured(reduced, tolerance, 1.0, hint))
+    duals = np.zeros_like(program.offsets.inequalities)
+    duals[:, rows] = solution.multipliers.inequalities
+    return _with_inequalities(solution, duals)
+
+
 def _dropped_rows_matter(program: Normalised, result: solver.Result, tolerance: Tolerance) -> bool:
     """Price the violated rows as if their multipliers were as large as any other."""
     duals = result.solution.multipliers.inequalities
     violation = np.linalg.norm(np.where(duals > 0, 0.0, np.maximum(-result.slacks, 0.0)), axis=1)
     cost = program.unit * program.weights @ (duals.max(axis=1) * violation)
-    missed = result.accuracy.error > tolerance.accept and violation.any()
-    return bool(missed or cost > max(tolerance.aim, LEAST_COST) * result.accuracy.value)
+    too_large = violation.max() > tolerance.accept * np.maximum(program.base / program.unit, 1.0)
+    return bool(too_large or cost > max(tolerance.aim, LEAST_COST) * result.accuracy.value)
 
 
 def _with_inequalities(solution: Solution, duals: np.ndarray) -> Solution:

@@ -91,9 +91,9 @@ def certificate(
     def bound(radius: float, at_least: float) -> _Bound:
         try:
             found = evaluate_risk(lifting, problem, schedule, radius, clusters, backend)
-            if at_least * (1 - 1e-3) <= found.value < np.inf:
+            if found.value >= at_least * (1 - 1e-3):
                 return _Bound(float(found.value), float(found.gap), np.asarray(found.gradient))
-            raise SolverError(f"the solve at ε = {radius:g} gave no finite bound on the losses")
+            raise SolverError(f"the solve at ε = {radius:g} is below an instance's loss")
         except SolverError:
             if not _diverges(lifting, problem, schedule):
                 raise

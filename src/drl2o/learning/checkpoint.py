@@ -16,7 +16,7 @@ def fingerprint(settings: Any, data: Any, sources: list[Path]) -> str:
     """A hash of the settings' `repr`, the arrays in `data`, the library and these source files."""
     digest = hashlib.sha256(repr((settings, jax.__version__, np.__version__)).encode())
     for leaf in jax.tree.leaves(data):
-        digest.update(np.ascontiguousarray(leaf))
+        digest.update(np.ascontiguousarray(leaf).ravel().data)
     library = Path(__file__).parents[1]
     for folder in ("algorithms", "conic", "learning", "pep", "problems"):
         sources = [*sources, *sorted((library / folder).rglob("*.py"))]
@@ -32,7 +32,7 @@ class Checkpoint:
         self._path, self._key, self._written = Path(path), key, time.monotonic()
 
     def load(self) -> dict[str, np.ndarray]:
-        """What was saved under this fingerprint; nothing if the file is absent, other or damaged."""
+        """What was saved under this fingerprint; nothing if the file is absent or damaged."""
         try:
             with np.load(self._path) as stored:
                 if stored["fingerprint"] == self._key:

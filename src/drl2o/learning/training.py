@@ -67,8 +67,8 @@ def train(
     """Train once for each learning rate, weight decay and start of the recipe.
 
     `optimiser` replaces the recipe's clipped AdamW and its learning rate. `batched` trains all runs
-    at once under `vmap`, which suits a GPU. With `checkpoint`, a second call with the same settings,
-    data and code resumes from that file and gives the result of an unbroken call.
+    at once under `vmap`, which suits a GPU. With `checkpoint`, a second call with the same
+    settings, data and code resumes from that file and gives the result of an unbroken call.
     """
     radius = radius_for(method, epsilon)
     constants = problem.constants.widened(recipe.margin)
@@ -139,7 +139,7 @@ class _Group:
         return leaves | {f"{prefix}memory/{name}": array for name, array in self.memory.items()}
 
     def restored(self, saved: dict[str, np.ndarray], prefix: str) -> "_Group":
-        structure = jax.tree.structure(self._state())
+        structure: Any = jax.tree.structure(self._state())
         step, *state = structure.unflatten(
             saved[f"{prefix}{i}"] for i in range(structure.num_leaves)
         )

@@ -74,7 +74,7 @@ def evaluate_risk(
     clusters: int | None = None,
     backend: str = "structured",
 ) -> Evaluation:
-    """The risk at radius ε: empirical at 0 and worst-case at inf. It is inf past float64's reach."""
+    """The risk at radius ε: empirical at 0, worst-case at inf. It is inf past float64's reach."""
     oracle = RiskOracle(lifting, float(epsilon), clusters, backend, TIGHT)
     found = Evaluation(*(part[0] for part in oracle(problem, np.asarray(schedule, float)[None])))
     if found.status == Status.FAILED and found.value != np.inf:
