@@ -14,7 +14,7 @@ install: .venv/installed
 	touch $@
 
 test: install
-	.venv/bin/python -m pytest
+	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile
 
 test-slurm: install
 	tests/slurm/run.sh

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from drl2o.algorithms import get_algorithm
-from drl2o.learning import evaluation
 from drl2o.algorithms.known_schedules import chebyshev, silver
+from drl2o.learning import evaluation
 from drl2o.learning.baselines import baselines
 from drl2o.pep.contracts import Constants
 from drl2o.problems import get_problem

@@ -20,6 +20,16 @@ from drl2o.errors import InputError
 MAX_SIZE = 6000  # variables plus constraints
 
 
+def require_small(program: Normalised) -> None:
+    columns = len(pack_move(program.objective))
+    size = len(program.weights) * (row_ends(program)[-1] + 2 * columns)
+    if size > MAX_SIZE:
+        raise InputError(
+            f"the diffcp back end takes at most {MAX_SIZE} variables and constraints, and this "
+            f"program has {size}: use clusters, a shorter horizon or another back end"
+        )
+
+
 def derivative(program: Normalised, solution: Solution) -> Normalised:
     """The derivative of the optimal value in the program's data."""
     data, pullback = jax.vjp(explicit, program)
@@ -48,11 +58,6 @@ def derivative(program: Normalised, solution: Solution) -> Normalised:
         norms = np.column_stack([np.full(count, solution.price), -reduced(solution.multipliers)])
         primal = np.concatenate([primal, np.linalg.norm(x, axis=1)])
         dual = np.concatenate([dual, [solution.price], (weights[:, None] * norms).ravel()])
-    if sum(A.shape) > MAX_SIZE:
-        raise InputError(
-            f"the diffcp back end takes at most {MAX_SIZE} variables and constraints, and this "
-            f"program has {sum(A.shape)}: use clusters, a shorter horizon or another back end"
-        )
     order = np.argsort(kinds, kind="stable")
     A, b, dual = sparse.csc_matrix(A[order]), b[order], dual[order]
     *_, adjoint = diffcp.solve_and_derivative(

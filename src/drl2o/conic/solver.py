@@ -83,6 +83,10 @@ def solve(
 def require_supported(program: Normalised, backend: str) -> None:
     if backend not in BACKENDS:
         raise InputError(f"unknown back end '{backend}': give one of {', '.join(BACKENDS)}")
+    if backend == "diffcp":
+        from drl2o.conic import diffcp_backend
+
+        diffcp_backend.require_small(program)
     rows = len(program.inequalities) + len(program.equalities)
     coordinates = sum(gram.size for gram in program.objective.grams) // 2
     needed = 8 * len(program.weights) * rows * (rows + coordinates)

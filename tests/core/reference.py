@@ -10,7 +10,7 @@ from drl2o.algorithms import get_algorithm
 from drl2o.pep.lifting import Lifting
 from drl2o.problems import get_problem
 
-FOLDER = Path(__file__).parent / "cases"
+FOLDER = Path(__file__).parents[1] / "cases"
 CASES = json.loads((FOLDER / "expected.json").read_text())
 
 

@@ -1,0 +1,1 @@
+"""Timings of whole training steps; see docs/performance.md."""

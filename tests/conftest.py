@@ -1,0 +1,3 @@
+from drl2o import runtime
+
+runtime.configure(threads=1)

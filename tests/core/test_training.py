@@ -1,0 +1,130 @@
+"""The training loop, its warm solver, its checkpoints, and selection."""
+
+import numpy as np
+import pytest
+from reference import lifting_of, relative_error, small_problem
+
+from drl2o.algorithms import get_algorithm
+from drl2o.conic import warm
+from drl2o.errors import InputError, SolverError
+from drl2o.learning import checkpoint, selection, training
+from drl2o.learning.recipes import PAPER, TUNED
+from drl2o.learning.selection import select
+from drl2o.learning.training import Run, train
+from drl2o.pep.risks import RiskOracle, evaluate_risk
+
+DESCENT = get_algorithm("gradient_descent")
+SHORT = TUNED.updated(steps=12, batch_size=4, clusters=None, validate_every=4)
+
+
+def trained(recipe=SHORT, method="dr-l2o", problem=None, **options):
+    problem = problem or small_problem("quadratic")
+    return train(problem, problem, DESCENT, recipe, method, 3, 0.01, progress=False, **options)
+
+
+@pytest.mark.parametrize("method", ["l2o", "dr-l2o", "opt-pep"])
+def test_each_method_lowers_its_own_risk_and_records_every_step(method):
+    (run,) = trained(SHORT.updated(starts=["flat"], steps=40), method)
+    assert run.history["loss"][-1] < 0.9 * run.history["loss"][0]
+    assert (run.history["status"] == 0).all() and (run.history["seconds"] > 0).all()
+    assert np.isfinite(run.history["gradient_norm"]).all()
+    assert np.isfinite(run.history["validation_loss"]).sum() == 11
+
+
+def test_alista_learns_by_l2o_only():
+    problem, alista = small_problem("lasso"), get_algorithm("alista")
+    recipe = SHORT.updated(starts=["flat"], steps=40)
+    (run,) = train(problem, problem, alista, recipe, "l2o", 3, progress=False)
+    assert run.score < 0.8 * run.history["validation_loss"][0]
+    W = alista.prepare(problem).shared["W"]
+    np.testing.assert_allclose((W * problem["A"][0]).sum(0), (problem["A"][0] ** 2).sum(0))
+    with pytest.raises(InputError, match="no PEP"):
+        train(problem, problem, alista, recipe, "opt-pep", 3, progress=False)
+
+
+def test_a_batched_grid_gives_the_runs_of_a_sequential_one():
+    grid = PAPER.updated(steps=12, batch_size=4, learning_rates=(1e-3, 3e-3), weight_decays=(0, 1))
+    together, apart = trained(grid, batched=True), trained(grid)
+    assert len({run.schedule.tobytes() for run in together}) == 4
+    for one, other in zip(together, apart, strict=True):
+        assert one[1:5] == other[1:5]
+        np.testing.assert_allclose(one.schedule, other.schedule, rtol=1e-3)
+
+
+def test_a_working_set_keeps_the_gradient_when_the_schedule_jumps(monkeypatch):
+    monkeypatch.setattr(warm, "FEWEST_OF_MANY", 12)
+    monkeypatch.setattr(warm, "SHARES", (0.3,))
+    sizes, solve_on = [], warm._solve_on
+    monkeypatch.setattr(
+        warm, "_solve_on", lambda r, *rest: sizes.append(len(r)) or solve_on(r, *rest)
+    )
+    problem, rng = small_problem("quadratic"), np.random.default_rng(0)
+    lifting = lifting_of(problem)
+    oracle = RiskOracle(lifting, 1e-4, warm=warm.WarmSolver({}))
+    for _ in range(12):
+        schedule = rng.uniform(0.05, 0.2, (5, 1))
+        found, tight = (
+            oracle(problem, schedule[None]),
+            evaluate_risk(lifting, problem, schedule, 1e-4),
+        )
+        assert found.value[0] == pytest.approx(tight.value, rel=2e-3)
+        assert relative_error(found.gradient[0], tight.gradient) < 1e-2
+    assert min(sizes) == 12
+
+
+@pytest.fixture
+def interrupted(tmp_path, monkeypatch):
+    """The checkpoint of a job that was stopped in its second run, and a list of later steps."""
+    monkeypatch.setattr(checkpoint, "INTERVAL", 0.0)
+    path, steps, advance = tmp_path / "checkpoint", [], training._Job.advance
+
+    def counted(job, group):
+        if len(steps) == 17 and path.exists() and not stopped:
+            stopped.append(True)
+            raise KeyboardInterrupt
+        steps.append(group.step)
+        advance(job, group)
+
+    stopped = []
+    monkeypatch.setattr(training._Job, "advance", counted)
+    with pytest.raises(KeyboardInterrupt):
+        trained(checkpoint=path)
+    steps.clear()
+    return path, steps
+
+
+def test_a_resumed_job_equals_an_unbroken_one(interrupted):
+    path, steps = interrupted
+    resumed = trained(checkpoint=path)
+    assert steps == list(range(5, 12))
+    for one, other in zip(resumed, trained(), strict=True):
+        np.testing.assert_array_equal(one.schedule, other.schedule)
+        np.testing.assert_array_equal(one.history["loss"], other.history["loss"])
+
+
+@pytest.mark.parametrize("change", ["setting", "data", "damage"])
+def test_another_or_a_damaged_checkpoint_is_not_used(interrupted, change):
+    path, steps = interrupted
+    if change == "damage":
+        path.write_bytes(path.read_bytes()[:500])
+    problem = small_problem("quadratic").take([3, 2, 1, 0]) if change == "data" else None
+    trained(SHORT.updated(clip=2 if change == "setting" else 1), problem=problem, checkpoint=path)
+    assert len(steps) == 24
+
+
+def test_training_stops_when_steps_have_no_gradient():
+    problem = small_problem("quadratic")
+    problem = problem.with_constants(problem.constants._replace(L=1e-150, mu=0.0))
+    with pytest.raises(SolverError, match="6 steps had no gradient"):
+        trained(method="l2o", problem=problem)
+
+
+@pytest.mark.parametrize(("recipe", "chosen"), [(PAPER, 0), (TUNED, 3)])
+def test_selection_follows_the_recipes_rule(recipe, chosen, monkeypatch):
+    # ε, validation loss, stressed loss
+    table = [(0.1, 1, np.inf), (0.2, 2, 5.0), (0.3, 2.5, 9.0), (0.3, 3, 5.4), (0.4, 4, 5.6)]
+    runs = [Run(np.array(losses), epsilon, 0.1, 0.0, 0, 1.0, {}) for epsilon, *losses in table]
+    monkeypatch.setattr(selection, "validation_loss", lambda _, __, column, row: row[column])
+    run, frame = select(runs, DESCENT, recipe, 0, 1)
+    assert run is runs[chosen]
+    assert frame["selected"].sum() == 1 and frame["best_for_epsilon"].sum() == 4

@@ -1,0 +1,115 @@
+"""Worst cases against published rates, closed forms and PEPit."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PEPit import PEP
+from PEPit.functions import ConvexFunction, SmoothConvexFunction, SmoothStronglyConvexFunction
+from PEPit.primitive_steps import proximal_step
+from reference import lifting_of, small_problem, small_schedule
+
+from drl2o.algorithms import get_algorithm
+from drl2o.algorithms.known_schedules import long_steps, silver
+from drl2o.learning.recipes import TUNED
+from drl2o.learning.training import train
+from drl2o.pep.contracts import Constants
+from drl2o.pep.lifting import Lifting
+from drl2o.pep.risks import evaluate_risk
+
+UNIT = Constants(L=1.0, mu=0.0, radius=1.0)
+quick = settings(max_examples=10, deadline=None, derandomize=True)
+
+
+def worst_case(name, constants, schedule, lifting=None):
+    problem = small_problem(name).with_constants(constants)
+    return evaluate_risk(lifting or lifting_of(problem), problem, schedule, np.inf).value
+
+
+@quick
+@given(st.sampled_from([1, 3, 5]), st.floats(-6, 6), st.floats(-6, 6))
+def test_the_constant_step_has_drori_and_teboulles_rate_in_any_units(horizon, log_L, log_R):
+    L, R = 10**log_L, 10**log_R
+    found = worst_case("quadratic", Constants(L, 0.0, R), np.full((horizon, 1), 1 / L))
+    assert found == pytest.approx(L * R**2 / (4 * horizon + 2), rel=1e-5)
+
+
+@quick
+@given(st.lists(st.floats(0.05, 0.3), min_size=3, max_size=3))
+def test_the_quadratic_class_has_its_closed_form(steps):
+    eigenvalues = np.linspace(1, 10, 20001)
+    gaps = eigenvalues / 2 * np.prod(1 - np.outer(steps, eigenvalues), axis=0) ** 2
+    lifting = Lifting(get_algorithm("gradient_descent"), tight_class=True)
+    found = worst_case("quadratic", Constants(10.0, 1.0, 2.0), np.c_[steps], lifting)
+    assert found == pytest.approx(4 * gaps.max(), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "metric"),
+    [("gradient_descent", "gap"), ("gradient_descent", "distance"), ("nesterov", "gap")],
+)
+def test_smooth_methods_match_pepit(algorithm, metric):
+    lifting = Lifting(get_algorithm(algorithm), metric=metric)
+    schedule = np.array([[0.1, 0.0], [0.25, 0.4], [0.12, 0.2]])
+    if algorithm == "gradient_descent":
+        schedule[:, 1] = 0
+    model = PEP()
+    f = model.declare_function(SmoothStronglyConvexFunction, mu=1.0, L=10.0)
+    best, x = f.stationary_point(), model.set_initial_point()
+    model.set_initial_condition((x - best) ** 2 <= 1)
+    previous = x
+    for step, momentum in schedule.tolist():
+        y = x + momentum * (x - previous)
+        x, previous = y - step * f.gradient(y), x
+    model.set_performance_metric(f(x) - f(best) if metric == "gap" else (x - best) ** 2)
+    columns = schedule[:, : len(lifting.algorithm.columns)]
+    found = worst_case("quadratic", Constants(10.0, 1.0, 1.0), columns, lifting)
+    assert found == pytest.approx(model.solve(verbose=0, solver="CLARABEL"), rel=1e-4)
+
+
+def test_ista_matches_pepit():
+    schedule = np.array([[1.5], [2.5], [0.7]])
+    model = PEP()
+    f = model.declare_function(SmoothConvexFunction, L=1.0)
+    h = model.declare_function(ConvexFunction)
+    total = f + h
+    best, x = total.stationary_point(), model.set_initial_point()
+    model.set_initial_condition((x - best) ** 2 <= 1)
+    for (step,) in schedule.tolist():
+        x, _, _ = proximal_step(x - step * f.gradient(x), h, step)
+    model.set_performance_metric(total(x) - total(best))
+    expected = model.solve(verbose=0, solver="CLARABEL")
+    assert worst_case("lasso", UNIT, schedule) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize(("horizon", "optimum"), [(1, 0.125), (3, 0.042893), (5, 0.024071)])
+def test_opt_pep_reaches_the_known_optima(horizon, optimum):
+    problem = small_problem("quadratic").with_constants(UNIT)
+    algorithm, recipe = get_algorithm("gradient_descent"), TUNED.updated(margin=0)
+    runs = train(problem, problem, algorithm, recipe, "opt-pep", horizon, progress=False)
+    best = min(runs, key=lambda run: run.score)
+    assert worst_case("quadratic", UNIT, best.schedule) == pytest.approx(optimum, rel=1e-2)
+
+
+def test_the_long_steps_beat_the_silver_schedule():
+    silver_rate = 1 / (4 * (1 + np.sqrt(2)) ** 3 - 2)
+    assert worst_case("quadratic", UNIT, silver(UNIT, 7)) == pytest.approx(silver_rate, rel=1e-4)
+    assert worst_case("quadratic", UNIT, long_steps(UNIT, 7)) < 0.9 * silver_rate
+
+
+@pytest.mark.parametrize(("step", "exact"), [(8.0, True), (1e3, False), (1e200, False)])
+def test_a_diverging_worst_case_is_true_or_infinite(step, exact):
+    found = worst_case("quadratic", UNIT, np.full((3, 1), step))
+    assert found == (pytest.approx((step - 1) ** 6 / 2, rel=1e-4) if exact else np.inf)
+
+
+def test_the_worst_case_does_not_depend_on_the_norm():
+    problem, schedule = small_problem("lasso"), small_schedule("lasso", 3)
+    unitless = lifting_of(problem)
+    values = [
+        evaluate_risk(lifting, problem, schedule, np.inf).value
+        for lifting in (unitless, replace(unitless, norm="frobenius"))
+    ]
+    assert values[0] == pytest.approx(values[1], rel=1e-9)
