@@ -99,10 +99,17 @@ def test_the_long_steps_beat_the_silver_schedule():
     assert worst_case("quadratic", UNIT, long_steps(UNIT, 7)) < 0.9 * silver_rate
 
 
-@pytest.mark.parametrize(("step", "exact"), [(8.0, True), (1e3, False), (1e200, False)])
-def test_a_diverging_worst_case_is_true_or_infinite(step, exact):
-    found = worst_case("quadratic", UNIT, np.full((3, 1), step))
-    assert found == (pytest.approx((step - 1) ** 6 / 2, rel=1e-4) if exact else np.inf)
+@pytest.mark.parametrize("step", [8.0, 30.0, 100.0])
+def test_a_diverging_worst_case_has_its_true_value_and_gradient(step):
+    problem = small_problem("quadratic").with_constants(UNIT)
+    found = evaluate_risk(lifting_of(problem), problem, np.full((3, 1), step), np.inf)
+    assert found.value == pytest.approx((step - 1) ** 6 / 2, rel=1e-4)
+    np.testing.assert_allclose(found.gradient, (step - 1) ** 5, rtol=1e-2)
+
+
+@pytest.mark.parametrize("step", [1e15, 1e200])
+def test_a_worst_case_past_reach_is_infinite(step):
+    assert worst_case("quadratic", UNIT, np.full((3, 1), step)) == np.inf
 
 
 def test_the_worst_case_does_not_depend_on_the_norm():

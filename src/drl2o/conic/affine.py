@@ -82,6 +82,12 @@ class Affine:
     def __len__(self) -> int:
         return self.constant.shape[0]
 
+    def in_units(self, columns: Array, values: Array) -> Affine:
+        """The same functions of a lift whose basis vectors and values are divided by these."""
+        return Affine(
+            self.left * columns, self.right * columns, self.values * values, self.constant
+        )
+
     def linear(self, z: Lift) -> Array:
         """A vector of functions at one point, without their constants."""
         return self.values @ z.values + sum(

@@ -10,12 +10,13 @@ import numpy as np
 
 from drl2o.conic import accuracy, structured
 from drl2o.conic.accuracy import TIGHT, Tolerance
-from drl2o.conic.program import Normalised, Solution, lagrangian
+from drl2o.conic.program import Normalised, Solution, lagrangian, rescale
 from drl2o.conic.start import no_hint
 from drl2o.errors import InputError
 
 BACKENDS = ("structured", "clarabel", "diffcp")
 MAGNITUDES = (1.0, 1e3, 1e6)  # the starts of the structured solver, in turn
+RESCALINGS = 7  # attempts at a worst case, each in units fitted to the last
 HOPELESS = 1e7  # a normalised value past which a miss is put down to float64, not to the solver
 MAX_BYTES = 4e9  # of the structured solver's factors
 
@@ -43,6 +44,12 @@ def assess(program: Normalised, solution: Solution, tolerance: Tolerance) -> Res
     return Result(measured, jax.grad(lagrangian)(program, solution), solution, slacks)
 
 
+@jax.jit
+def pull(pullback: Any, derivative: Normalised) -> Any:
+    """Apply a pullback from `jax.vjp`."""
+    return pullback(derivative)[0]
+
+
 solve_structured = jax.jit(structured.solve)
 
 
@@ -64,19 +71,24 @@ def solve(
         return first
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(program)):
         return _failure(program, np.inf)
-    spent = 0
-    for attempt, (solution, status) in enumerate(_attempts(program, backend, tolerance), 1):
-        spent += int(solution.iterations)
-        solution = solution._replace(iterations=np.int64(spent))
-        result = jax.device_get(assess(program, solution, tolerance))
+    status = Status.SOLVED
+    if backend == "structured":
+        for result in _structured_attempts(program, tolerance):
+            if result.accuracy.error <= tolerance.accept:
+                return result
+        if result.accuracy.value > HOPELESS * program.unit:
+            return _failure(program, np.inf)
+        logger.warning("the structured solver missed its tolerance; retrying on Clarabel")
+        status = Status.RETRIED
+    for result in _clarabel_attempts(program, tolerance):
         if result.accuracy.error <= tolerance.accept:
             if backend == "diffcp":
                 from drl2o.conic import diffcp_backend
 
-                result = result._replace(derivative=diffcp_backend.derivative(program, solution))
+                result = result._replace(
+                    derivative=diffcp_backend.derivative(program, result.solution)
+                )
             return result._replace(status=status)
-        if attempt == len(MAGNITUDES) and result.accuracy.value > HOPELESS * program.unit:
-            return _failure(program, np.inf)
     return _failure(program, np.nan)
 
 
@@ -104,19 +116,38 @@ def _failure(program: Normalised, value: Any) -> Result:
     return blank._replace(accuracy=accuracy.Accuracy(value, unknown, unknown), status=Status.FAILED)
 
 
-def _attempts(
-    program: Normalised, backend: str, tolerance: Tolerance
-) -> Iterator[tuple[Solution, Status]]:
-    status = Status.SOLVED
-    if backend == "structured":
-        for magnitude in MAGNITUDES:
-            yield solve_structured(program, tolerance, magnitude, no_hint(program)), status
-        logger.warning("the structured solver missed its tolerance; retrying on Clarabel")
-        status = Status.RETRIED
+def _structured_attempts(program: Normalised, tolerance: Tolerance) -> Iterator[Result]:
+    """A miss usually means a diverging schedule, whose solution is far larger than the start."""
+
+    def attempt(scaled: Normalised, magnitude: float) -> Result:
+        solution = solve_structured(scaled, tolerance, magnitude, no_hint(scaled))
+        return jax.device_get(assess(scaled, solution, tolerance))
+
+    if program.radius is not None:  # the ball ties the program to its units
+        yield from (attempt(program, magnitude) for magnitude in MAGNITUDES)
+        return
+    pullbacks: list[Any] = []
+    scaled = program
+    for _ in range(RESCALINGS):
+        result = attempt(scaled, 1.0)
+        derivative = result.derivative
+        for pullback in reversed(pullbacks):
+            derivative = pull(pullback, derivative)
+        yield result._replace(derivative=derivative)
+        scaled, pullback = _rescaled(scaled, result.solution)
+        pullbacks.append(pullback)
+
+
+@jax.jit
+def _rescaled(program: Normalised, attempt: Solution) -> tuple[Normalised, Any]:
+    return jax.vjp(lambda data: rescale(data, attempt), program)
+
+
+def _clarabel_attempts(program: Normalised, tolerance: Tolerance) -> Iterator[Result]:
     from drl2o.conic import clarabel_backend  # CVXPY takes a second to import
 
     # Clarabel's tolerances are absolute below 1, and the excess is often far smaller.
     for aim, regularise in ((tolerance.aim / 100, False), (1e-11, True)):
         attempt = clarabel_backend.solve(program, aim, dynamic_regularization_enable=regularise)
         if attempt.solution is not None:
-            yield attempt.solution, status
+            yield jax.device_get(assess(program, attempt.solution, tolerance))

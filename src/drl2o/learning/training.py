@@ -206,7 +206,7 @@ class _Job:
         if self.risk.epsilon == np.inf:
             score = found.value
         elif recipe.selection == "stress":  # the robust risk, with its mean loss held out
-            score = validated + (found.value - found.empirical)
+            score = validated + (np.where(usable, found.value, np.nan) - found.empirical)
         else:
             score = validated
         better = score < group.score

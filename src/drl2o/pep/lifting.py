@@ -89,8 +89,7 @@ class Lifting:
         columns, value = self._units(problem, layout)
 
         def rows(parts: list[Affine]) -> Affine:
-            a = concatenate(parts, sum(layout.sides), layout.values)
-            return Affine(a.left * columns, a.right * columns, a.values * value, a.constant)
+            return concatenate(parts, sum(layout.sides), layout.values).in_units(columns, value)
 
         origin = tuple(jnp.zeros((1, side, side)) for side in layout.sides)
         return Program(

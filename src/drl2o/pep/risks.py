@@ -107,7 +107,7 @@ class RiskOracle:
             return Evaluation(value, np.zeros(len(value)), gradient, value, 0 * status, status)
         programs, pullback = self.programs(problem, schedules)
         results = self._solve(jax.device_get(programs))
-        gradient = np.asarray(_pull(pullback, results.derivative))
+        gradient = np.asarray(solver.pull(pullback, results.derivative))
         return Evaluation(
             value=results.accuracy.value,
             gap=results.accuracy.gap,
@@ -159,8 +159,3 @@ def _programs(
         return normalise(lifting.robust_program(problem, schedule, epsilon, clusters))
 
     return jax.vjp(jax.vmap(build), schedules)
-
-
-@jax.jit
-def _pull(pullback: Any, derivative: Normalised) -> Array:
-    return pullback(derivative)[0]
