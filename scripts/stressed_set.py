@@ -1,4 +1,7 @@
-"""Make the validation set harder, and solve it again."""
+"""Make the training and validation instances harder, and solve them again.
+
+Rare divergences decide the mean under a shift, and the validation set alone holds too few of them.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -9,7 +12,11 @@ if TYPE_CHECKING:
 
 settings = job.start(snakemake)
 
+import numpy as np
+
 from drl2o.pipeline import sets
 
-stressed = sets.load(snakemake.input.training, "validation").stressed(settings["stress"])
+train, validation = (sets.load(snakemake.input.training, name) for name in ("train", "validation"))
+both = {name: np.concatenate([train[name], validation[name]]) for name in train.each}
+stressed = train.adding(**both).stressed(settings["stress"])
 sets.save(snakemake.output[0], {"stressed": stressed}, settings["problem"], settings)

@@ -88,7 +88,7 @@ def learn(
         )
     chosen = runs[0]
     if len(runs) > 1:
-        stressed = validation.stressed(recipe.stress) if recipe.selection == "stress" else None
+        stressed = problem.stressed(recipe.stress) if recipe.selection == "stress" else None
         chosen, _ = select(runs, algorithm, recipe, validation, stressed)
     epsilon = float(chosen.epsilon if epsilon is None else epsilon)
     clusters = recipe.clusters or min(len(problem), recipe.batch_size)

@@ -46,7 +46,7 @@ rule training_sets:
 
 
 rule stressed_set:
-    """The validation set made harder, for choosing ε."""
+    """The training and validation instances made harder, for choosing ε."""
     input:
         training=DATA / "training.h5",
         code=code("stressed_set.py", "problem"),
