@@ -36,7 +36,8 @@ def look(method: str, baseline: bool = False) -> dict[str, Any]:
         dashes = BASELINES.get(method, "-")
         return {"label": label(method), "color": "0.35", "linestyle": dashes, "linewidth": 0.9}
     colour, marker = LEARNED.get(method, (4, "v"))
-    return {"label": label(method), "color": PALETTE[colour], "marker": marker, "markersize": 4}
+    size = 7 if method == "l2o" else 4  # DR-L2O is drawn over it, and often coincides with it
+    return {"label": label(method), "color": PALETTE[colour], "marker": marker, "markersize": size}
 
 
 def panels(rows: int, columns: int, **sharing: Any) -> tuple[Figure, np.ndarray]:
