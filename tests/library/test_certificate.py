@@ -52,7 +52,10 @@ def test_wasserstein_is_the_best_matching():
 
 def test_a_shift_inside_the_class_and_the_ball_is_covered(case):
     problem = case("quadratic")
-    near, far = problem.take(np.array([0, 0, 1, 2])), problem.stressed(2.0)
+    near, far = (
+        problem.take(np.array([0, 0, 1, 2])),
+        problem.scaled(2.0, "Q", "b", "spectrum", "own_L", "own_mu"),
+    )
     found = certificate(
         LIFTING, problem, STEPS, 0.01, calibration=near, shifted={"near": near, "far": far}
     )
@@ -74,7 +77,12 @@ def test_the_ends_of_the_radius(case):
 
 def test_instances_outside_the_class_get_no_certificate(case):
     with pytest.raises(InputError, match="outside the class"):
-        certificate(LIFTING, case("quadratic").stressed(2.0), STEPS, 0.01)
+        certificate(
+            LIFTING,
+            case("quadratic").scaled(2.0, "Q", "b", "spectrum", "own_L", "own_mu"),
+            STEPS,
+            0.01,
+        )
 
 
 def test_a_failed_solve_is_an_error_unless_the_schedule_diverges(case, monkeypatch):
