@@ -12,6 +12,7 @@ from drl2o.conic.program import normalise
 from drl2o.errors import InputError, SolverError
 from drl2o.pep.lifting import Lifting
 from drl2o.pep.risks import empirical_risk, evaluate_risk, robust_risk, worst_case_risk
+from drl2o.problems import get_problem
 
 FAMILIES = ["quadratic", "lasso", "lp"]
 robust_program = jax.jit(Lifting.robust_program, static_argnums=0)
@@ -137,6 +138,19 @@ def test_a_miss_under_jit_is_nan_not_a_gradient(monkeypatch):
     both = jax.jit(jax.value_and_grad(lambda s: worst_case_risk(lifting, problem, s)))
     value, gradient = both(schedule[:1])
     assert np.isnan(value) and np.isnan(gradient).all()
+
+
+def test_nearly_dependent_rows_are_solved_without_clarabel():
+    """Near Chebyshev's steps the lifts of quadratics are almost singular."""
+    rng = np.random.default_rng(0)
+    Q = rng.uniform(1, 10, (4, 80, 1)) * np.eye(80)
+    problem = get_problem("exact_quadratic").from_arrays({"Q": Q, "x0": rng.normal(size=(4, 80))})
+    schedule = np.c_[
+        [0.10086, 0.89476, 0.19747, 0.13268, 0.37654, 0.11758, 0.26118, 0.10691, 0.54828, 0.15852]
+    ]
+    found = evaluate_risk(lifting_of(problem), problem, schedule, 3e-4)
+    assert not found.retried
+    assert found.empirical < found.value < 2 * found.empirical
 
 
 def test_a_program_past_the_memory_limit_is_refused(monkeypatch):

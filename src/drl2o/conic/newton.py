@@ -19,7 +19,16 @@ from drl2o.conic.affine import Affine, Lift, concatenate, pack, packing_weights,
 from drl2o.conic.cones import Orthant, Semidefinite
 from drl2o.conic.program import Normalised, Rows
 
-REGULARISATION = 1e-13  # of a diagonal, relative: active rows are often linearly dependent
+
+class Care(NamedTuple):
+    """How the linear system copes with active rows that are nearly dependent."""
+
+    regularisation: float  # of a diagonal, relative
+    refinements: int
+
+
+SAFE = Care(1e-13, 0)  # the factorisation does not break down
+EXACT = Care(1e-15, 3)  # it may, but gives more digits first
 
 
 class Basis(NamedTuple):
@@ -33,13 +42,18 @@ class Basis(NamedTuple):
 class Factored(NamedTuple):
     bases: tuple[Basis, ...]
     grams: Array  # [rows, coordinates]: A on the Gram blocks
+    values: Array  # [rows, values]: A on F
     root: Array  # the Cholesky factor of the large system
     border: Array  # root⁻¹ times its columns for F
     border_root: Array  # the Cholesky factor of the Schur complement on F
 
 
 def factor(
-    program: Normalised, orthant: Orthant, matrices: Sequence[Semidefinite], alpha: Array | None
+    program: Normalised,
+    orthant: Orthant,
+    matrices: Sequence[Semidefinite],
+    alpha: Array | None,
+    care: Care,
 ) -> Factored:
     blocks = program.objective.blocks
     bases = tuple(_basis(cone, alpha) for cone in matrices[: len(blocks)])
@@ -57,14 +71,15 @@ def factor(
         [_rotated(rows, block, basis) for block, basis in zip(blocks, bases, strict=True)], axis=1
     )
     # F stays a border: folding it in with weight 1/α would swamp the rows when α is small.
-    has_slack = np.arange(len(rows)) < len(rows) - len(program.equalities)
-    root = _cholesky(grams @ grams.T, has_slack.astype(float))
+    root = _cholesky(grams @ grams.T, _has_slack(program, len(rows)), care)
     border = _forward(root, rows.values)
     corner = border.T @ border
-    return Factored(bases, grams, root, border, _cholesky(corner, alpha))
+    return Factored(bases, grams, rows.values, root, border, _cholesky(corner, alpha, care))
 
 
-def solve(program: Normalised, system: Factored, force: Lift, goal: Rows) -> tuple[Lift, Rows]:
+def solve(
+    program: Normalised, system: Factored, force: Lift, goal: Rows, care: Care
+) -> tuple[Lift, Rows]:
     """The move and the scaled multipliers. A Gram cone's `goal` is treated like any row's."""
     count = len(system.bases)
     pull = jnp.concatenate(
@@ -76,10 +91,24 @@ def solve(program: Normalised, system: Factored, force: Lift, goal: Rows) -> tup
     aims = [goal.inequalities, *map(pack, goal.matrices[count:]), goal.equalities]
     aim = jnp.concatenate(aims)
     A, root, border = system.grams, system.root, system.border
-    half = _forward(root, aim - A @ pull)
-    values = _both(system.border_root, force.values + half @ border)
-    multipliers = _backward(root, half - border @ values)
+
+    def eliminate(shortfall: Array, push: Array | float) -> tuple[Array, Array]:
+        half = _forward(root, shortfall)
+        values = _both(system.border_root, push + half @ border)
+        return _backward(root, half - border @ values), values
+
+    multipliers, values = eliminate(aim - A @ pull, force.values)
     coordinates = pull + multipliers @ A
+    for _ in range(care.refinements):
+        reached = (
+            A @ coordinates + system.values @ values + _has_slack(program, len(A)) * multipliers
+        )
+        more, further = eliminate(aim - reached, 0.0)
+        multipliers, values, coordinates = (
+            multipliers + more,
+            values + further,
+            coordinates + more @ A,
+        )
     parts = split_like(coordinates, [basis.damping for basis in system.bases])
     grams, duals = [], []
     for basis, part, gram_aim in zip(system.bases, parts, goal.matrices, strict=False):
@@ -90,6 +119,10 @@ def solve(program: Normalised, system: Factored, force: Lift, goal: Rows) -> tup
     return Lift(tuple(grams), values), Rows(
         inequalities, equalities, (*duals, *map(unpack, conditions))
     )
+
+
+def _has_slack(program: Normalised, rows: int) -> np.ndarray:
+    return (np.arange(rows) < rows - len(program.equalities)).astype(float)
 
 
 def _basis(cone: Semidefinite, alpha: Array | None) -> Basis:
@@ -124,8 +157,8 @@ def _rotated(rows: Affine, block: slice, basis: Basis) -> Array:
     return entries * (basis.damping * packing_weights(len(basis.vectors)) / 2)
 
 
-def _cholesky(matrix: Array, diagonal: Array | np.ndarray | None) -> Array:
-    lifted = matrix * (1 + REGULARISATION) + (0.0 if diagonal is None else diagonal) + 1e-300
+def _cholesky(matrix: Array, diagonal: Array | np.ndarray | None, care: Care) -> Array:
+    lifted = matrix * (1 + care.regularisation) + (0.0 if diagonal is None else diagonal) + 1e-300
     matrix = jnp.where(jnp.eye(len(matrix), dtype=bool), lifted, matrix)
     # The transpose is the same matrix, already in LAPACK's order.
     return lax.linalg.cholesky(matrix.T, symmetrize_input=False)

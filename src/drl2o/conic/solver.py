@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from drl2o.conic import accuracy, structured
+from drl2o.conic import accuracy, newton, structured
 from drl2o.conic.accuracy import TIGHT, Tolerance
 from drl2o.conic.program import Normalised, Solution, lagrangian, rescale
 from drl2o.conic.start import no_hint
 from drl2o.errors import InputError
 
 BACKENDS = ("structured", "clarabel", "diffcp")
-MAGNITUDES = (1.0, 1e3, 1e6)  # the starts of the structured solver, in turn
+MAGNITUDES = (1e3, 1e6)  # the larger starts that are tried after a miss
 RESCALINGS = 7  # attempts at a worst case, each in units fitted to the last
 HOPELESS = 1e7  # a normalised value past which a miss is put down to float64, not to the solver
 MAX_BYTES = 4e9  # of the structured solver's factors
@@ -50,7 +50,7 @@ def pull(pullback: Any, derivative: Normalised) -> Any:
     return pullback(derivative)[0]
 
 
-solve_structured = jax.jit(structured.solve)
+solve_structured = jax.jit(structured.solve, static_argnums=4)
 
 
 def solve_batch(programs: Normalised, tolerance: Tolerance) -> Result:
@@ -73,10 +73,12 @@ def solve(
         return _failure(program, np.inf)
     status = Status.SOLVED
     if backend == "structured":
+        least = np.inf
         for result in _structured_attempts(program, tolerance):
             if result.accuracy.error <= tolerance.accept:
                 return result
-        if result.accuracy.value > HOPELESS * program.unit:
+            least = np.fmin(least, result.accuracy.value)
+        if least > HOPELESS * program.unit:
             return _failure(program, np.inf)
         logger.warning("the structured solver missed its tolerance; retrying on Clarabel")
         status = Status.RETRIED
@@ -117,13 +119,15 @@ def _failure(program: Normalised, value: Any) -> Result:
 
 
 def _structured_attempts(program: Normalised, tolerance: Tolerance) -> Iterator[Result]:
-    """A miss usually means a diverging schedule, whose solution is far larger than the start."""
+    """A miss means too few digits, or a diverging schedule whose solution dwarfs the start."""
 
-    def attempt(scaled: Normalised, magnitude: float) -> Result:
-        solution = solve_structured(scaled, tolerance, magnitude, no_hint(scaled))
+    def attempt(scaled: Normalised, magnitude: float, *care: newton.Care) -> Result:
+        solution = solve_structured(scaled, tolerance, magnitude, no_hint(scaled), *care)
         return jax.device_get(assess(scaled, solution, tolerance))
 
     if program.radius is not None:  # the ball ties the program to its units
+        yield attempt(program, 1.0)
+        yield attempt(program, 1.0, newton.EXACT)
         yield from (attempt(program, magnitude) for magnitude in MAGNITUDES)
         return
     pullbacks: list[Any] = []

@@ -58,6 +58,7 @@ def solve(
     tolerance: accuracy.Tolerance,
     magnitude: Array | float = 1.0,
     hint: Solution | None = None,
+    care: newton.Care = newton.SAFE,
 ) -> Solution:
     """The best iterate on the way to `tolerance`; `accuracy.measure` says how good it is.
 
@@ -71,7 +72,7 @@ def solve(
         state = lax.cond(
             search.count < 0,
             lambda: search.state,
-            lambda: _step(program, search.state, search.residuals),
+            lambda: _step(program, search.state, search.residuals, care),
         )
         residuals = _residuals(program, state)
         error = _error(program, state, residuals, tolerance)
@@ -137,12 +138,12 @@ def _error(
     return accuracy.relative_error(program, state.moves, gap, jnp.sqrt(squares.max()), tolerance)
 
 
-def _step(program: Normalised, state: State, residuals: Residuals) -> State:
+def _step(program: Normalised, state: State, residuals: Residuals, care: newton.Care) -> State:
     cones, gap = state.cones, _gap(state.cones)
     ball = (None, None) if cones.norms is None else (NORM_WEIGHT, 1.0)
     emphasis = Cones(1.0, (MATRIX_WEIGHT,) * len(cones.matrices), *ball)
     mu = gap / sum(jax.tree.leaves(_each(lambda cone, w: w * cone.degree, cones, emphasis)))
-    direction_for = _linearise(program, cones)
+    direction_for = _linearise(program, cones, care)
     scaled = _each(lambda cone, r: cone.scale(r), cones, residuals.primal)
 
     def improve(last: tuple, _: None) -> tuple:
@@ -185,16 +186,16 @@ def _step(program: Normalised, state: State, residuals: Residuals) -> State:
     )
 
 
-def _linearise(program: Normalised, cones: Cones) -> Any:
+def _linearise(program: Normalised, cones: Cones, care: newton.Care) -> Any:
     """Factor the Newton system. The result maps its right-hand side to moves and multipliers."""
     norms, shares = cones.norms, sample_shares(program)
     alpha = None if norms is None else norms.stretch[:, 0] ** -2
-    systems = jax.vmap(lambda *own: newton.factor(program, *own))(
+    systems = jax.vmap(lambda *own: newton.factor(program, *own, care))(
         cones.inequalities, cones.matrices, alpha
     )
 
     def separately(force: Lift, goal: Rows) -> tuple[Lift, Rows]:
-        return jax.vmap(lambda *own: newton.solve(program, *own))(systems, force, goal)
+        return jax.vmap(lambda *own: newton.solve(program, *own, care))(systems, force, goal)
 
     def without_ball(force: Lift, goals: Cones, equalities: Array) -> tuple[Lift, Array, Cones]:
         moves, y = separately(force, Rows(goals.inequalities, equalities, goals.matrices))

@@ -78,7 +78,7 @@ def log_limits(axes: Axes, values: Any, steady: Any, headroom: float = 1e3) -> f
     values = values if len(values) else np.ones(1)
     top = 2 * min(values.max(), headroom * (steady if len(steady) else values).max())
     axes.set_yscale("log")
-    axes.set_ylim(max(values.min() / 2, 1e-16 * top), top)
+    axes.set_ylim(max(values.min() / 2, 1e-30 * top), top)
     return top
 
 
