@@ -150,7 +150,7 @@ def test_nearly_dependent_rows_are_solved_without_clarabel():
     ]
     found = evaluate_risk(lifting_of(problem), problem, schedule, 3e-4)
     assert not found.retried
-    assert found.empirical < found.value < 2 * found.empirical
+    assert found.value > found.empirical and found.gap < 3e-5 * found.value
 
 
 def test_a_program_past_the_memory_limit_is_refused(monkeypatch):

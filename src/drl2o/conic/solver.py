@@ -77,7 +77,7 @@ def solve(
         for result in _structured_attempts(program, tolerance):
             if result.accuracy.error <= tolerance.accept:
                 return result
-            least = np.fmin(least, result.accuracy.value)
+            least = float(np.fmin(least, result.accuracy.value))
         if least > HOPELESS * program.unit:
             return _failure(program, np.inf)
         logger.warning("the structured solver missed its tolerance; retrying on Clarabel")

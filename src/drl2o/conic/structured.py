@@ -4,6 +4,7 @@ It follows Mehrotra's predictor and corrector from an infeasible start. The samp
 (`newton`) are solved side by side, and bordered here with the one row that couples them.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -190,12 +191,12 @@ def _linearise(program: Normalised, cones: Cones, care: newton.Care) -> Any:
     """Factor the Newton system. The result maps its right-hand side to moves and multipliers."""
     norms, shares = cones.norms, sample_shares(program)
     alpha = None if norms is None else norms.stretch[:, 0] ** -2
-    systems = jax.vmap(lambda *own: newton.factor(program, *own, care))(
+    systems = jax.vmap(partial(newton.factor, program, care=care))(
         cones.inequalities, cones.matrices, alpha
     )
 
     def separately(force: Lift, goal: Rows) -> tuple[Lift, Rows]:
-        return jax.vmap(lambda *own: newton.solve(program, *own, care))(systems, force, goal)
+        return jax.vmap(partial(newton.solve, program, care=care))(systems, force, goal)
 
     def without_ball(force: Lift, goals: Cones, equalities: Array) -> tuple[Lift, Array, Cones]:
         moves, y = separately(force, Rows(goals.inequalities, equalities, goals.matrices))
