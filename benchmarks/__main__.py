@@ -44,6 +44,7 @@ def main() -> None:
                     rows.append(row | {"cache": state, "process_s": time.perf_counter() - began})
         table = pd.DataFrame(rows)
         if section == "steps":
+            del table["peak_mb"]  # of a process that also ran Clarabel, diffcp and earlier cases
             table["speed_up"] = table["clarabel_ms"] / table["ms"]
         table.to_csv(options.out / f"{section}.csv", index=False)
         print(f"\n## {section}\n\n{table.to_markdown(index=False, floatfmt='.3g')}", flush=True)
