@@ -12,6 +12,7 @@ from drl2o.conic.program import normalise
 from drl2o.errors import InputError, SolverError
 from drl2o.pep.lifting import Lifting
 from drl2o.pep.risks import empirical_risk, evaluate_risk, robust_risk, worst_case_risk
+from drl2o.pipeline.lipschitz import lipschitz_constant
 from drl2o.problems import get_problem
 
 FAMILIES = ["quadratic", "lasso", "lp"]
@@ -78,6 +79,14 @@ def test_the_gradient_at_a_kink_is_a_subgradient():
     problem = problem.with_constants(problem.constants._replace(L=1.0, mu=0.0, radius=1.0))
     found = evaluate_risk(lifting_of(problem), problem, np.array([[1.5]]), np.inf)
     assert -1 / 8 <= found.gradient.item() <= 1 / 2
+
+
+@pytest.mark.parametrize(("norm", "expected"), [("frobenius", 1.0), ("unitless", 1000.0)])
+def test_the_lipschitz_constant_is_in_the_norm_of_the_radius(norm, expected):
+    """The final gap is one entry of F, whose unit is 1 or LR²."""
+    _, problem, schedule = setting("quadratic")
+    found = lipschitz_constant(lifting_of(problem, norm=norm), problem, schedule)
+    assert found == pytest.approx(expected)
 
 
 def test_fewer_clusters_give_a_larger_bound():
