@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from drl2o.algorithms import get_algorithm
+from drl2o.conic.solver import Status
 from drl2o.learning.recipes import Recipe
 from drl2o.learning.selection import select
 from drl2o.learning.training import Run
@@ -43,7 +44,8 @@ for method, runs in runs_of.items():
     status = np.concatenate([run.history["status"] for run in runs])
     times.append(
         {"method": method, "seconds": seconds.mean(), "deviation": seconds.std()}
-        | {"steps": len(status), "retried": np.sum(status == 1), "skipped": np.sum(status == 2)}
+        | {"steps": len(status), "retried": np.sum(status == Status.RETRIED)}
+        | {"skipped": np.sum(status == Status.FAILED)}
     )
 
 tree = {

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from drl2o.conic.affine import Affine, Lift
+from drl2o.conic.affine import Affine, Lift, symmetric
 
 
 class Program(NamedTuple):
@@ -154,7 +154,7 @@ def dot(a: Any, b: Any) -> Array:
 
 
 def symmetrised(z: Lift) -> Lift:
-    return Lift(tuple((gram + gram.mT) / 2 for gram in z.grams), z.values)
+    return Lift(tuple(map(symmetric, z.grams)), z.values)
 
 
 def _sizes(rows: Affine) -> Array:
