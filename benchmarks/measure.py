@@ -2,6 +2,7 @@
 
 import resource
 import time
+from dataclasses import replace
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -14,7 +15,7 @@ from drl2o.conic.accuracy import SAMPLED, TIGHT, TRAINING
 from drl2o.errors import InputError
 from drl2o.learning.recipes import Recipe
 from drl2o.learning.training import train
-from drl2o.pep.risks import Evaluation, RiskOracle
+from drl2o.pep.gradient import Evaluation, Risk
 from drl2o.problems import Problem
 
 CHECK_EVERY = 20  # steps
@@ -25,7 +26,7 @@ jax.monitoring.register_event_duration_secs_listener(
 
 
 class Step(NamedTuple):
-    oracle: RiskOracle
+    risk: Risk
     batch: Problem
     schedules: np.ndarray
     found: Evaluation
@@ -37,20 +38,18 @@ def training_run(
 ) -> dict[str, Any]:
     """`ms` is the mean over the steps that compiled nothing, from mini-batch to update."""
     steps: list[Step] = []
-    evaluate = RiskOracle.__call__
+    evaluate = Risk.__call__
 
-    def recorded(oracle: RiskOracle, batch: Problem, schedules: np.ndarray) -> Evaluation:
+    def recorded(risk: Risk, batch: Problem, schedules: np.ndarray, warm: Any) -> Evaluation:
         before = len(_compilations)
-        found = evaluate(oracle, batch, schedules)
+        found = evaluate(risk, batch, schedules, warm)
         kept = batch if (len(steps) + 1) % CHECK_EVERY == 0 else batch.take([])
-        steps.append(Step(oracle, kept, schedules, found, not steps or len(_compilations) > before))
+        steps.append(Step(risk, kept, schedules, found, not steps or len(_compilations) > before))
         return found
 
     algorithm, validation = get_algorithm(problem.algorithm), problem.take(slice(5))
-    with mock.patch.object(RiskOracle, "__call__", recorded):
-        (run,) = train(
-            problem, validation, algorithm, recipe, "dr-l2o", horizon, epsilon, progress=False
-        )
+    with mock.patch.object(Risk, "__call__", recorded):
+        (run,) = train(problem, validation, algorithm, recipe, horizon, epsilon, progress=False)
     steady = np.array([not step.compiled for step in steps])
     row = {
         "ms": 1e3 * run.history["seconds"][steady].mean(),
@@ -69,24 +68,21 @@ def training_run(
 
 
 def _gradient_error(step: Step) -> float:
-    oracle = RiskOracle(
-        step.oracle.lifting, step.oracle.epsilon, step.oracle.clusters, tolerance=TIGHT
-    )
-    tight = oracle(step.batch, step.schedules).gradient
+    tight = replace(step.risk, tolerance=TIGHT)(step.batch, step.schedules).gradient
     return float(np.linalg.norm(step.found.gradient - tight) / np.linalg.norm(tight))
 
 
 def _rivals(step: Step) -> dict[str, float]:
     """Clarabel's own solve time, and a whole gradient by diffcp, on this step's program."""
-    programs, _ = step.oracle.programs(step.batch, step.schedules)
-    program = jax.tree.map(lambda leaf: leaf[0], jax.device_get(programs))
+    programs, _ = step.risk.programs(step.batch, step.schedules)
+    program = jax.tree.map(lambda leaf: leaf[0], programs)
     ours = SAMPLED if len(program.weights) > 1 else TRAINING
     row = {
         "clarabel_ms": 1e3 * clarabel_backend.solve(program, 1e-5).seconds,
         "clarabel_ours_ms": 1e3 * clarabel_backend.solve(program, ours.aim).seconds,
     }
-    if step.oracle.epsilon == 1:  # once a horizon: it is slow
-        diffcp = RiskOracle(step.oracle.lifting, 1.0, backend="diffcp")
+    if step.risk.epsilon == 1:  # once a horizon: it is slow
+        diffcp = Risk(step.risk.lifting, 1.0, backend="diffcp")
         try:
             diffcp(step.batch, step.schedules)  # compiles
         except InputError:  # past its size limit

@@ -1,11 +1,6 @@
 """Certify one horizon's schedules, in the recipe's loss, norm and class."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 
@@ -14,12 +9,11 @@ import pandas as pd
 
 from drl2o.algorithms import get_algorithm
 from drl2o.errors import SolverError
-from drl2o.learning.certificate import certificate
+from drl2o.learning.certificate import certificate, lipschitz_constant
 from drl2o.learning.evaluation import losses
 from drl2o.learning.objective import lifting_for
 from drl2o.learning.recipes import Recipe
 from drl2o.pipeline import sets, storage, tables
-from drl2o.pipeline.lipschitz import lipschitz_constant
 
 recipe = Recipe(**settings["recipe"])
 train = sets.load(snakemake.input.training, "train")
@@ -37,7 +31,7 @@ common = chosen[0] if chosen else float(np.median(recipe.epsilons))
 certificates, radii, tests = [], [], []
 for entry in learned:
     algorithm = get_algorithm(settings["algorithms"][entry.method])
-    if algorithm.prepare is not None:
+    if not algorithm.has_pep:
         continue
     lifting = lifting_for(recipe, algorithm, train)
     radius = entry.epsilon if entry.method == "dr-l2o" else common

@@ -1,16 +1,12 @@
 """Check the paper's claims about one experiment, and set our step times beside its own."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 
 from pathlib import Path
 
+from drl2o.files import write_text
 from drl2o.pipeline import claims, storage, tables, timing
 
 
@@ -34,6 +30,6 @@ for recipe in times:
 table = claims.check(experiment, evidence)
 heading = f"## {experiment}\n\n" + (f"{settings['caveat']}\n\n" if settings["caveat"] else "")
 tables.write_csv(snakemake.output.csv, table)
-storage.write_text(snakemake.output.markdown, heading + tables.markdown(claims.as_printed(table)))
+write_text(snakemake.output.markdown, heading + tables.markdown(claims.as_printed(table)))
 beside = timing.beside_paper(experiment, times)
-storage.write_text(snakemake.output.times, heading + tables.markdown(beside))
+write_text(snakemake.output.times, heading + tables.markdown(beside))

@@ -1,11 +1,6 @@
 """Evaluate one horizon's schedules and the baselines on the held-out sets."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 

@@ -1,11 +1,6 @@
 """Draw one figure from the summary tables, or from the reconstructed images."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 
@@ -26,5 +21,5 @@ DRAW = {
 
 data = [(storage.read if p.endswith(".h5") else tables.read_csv)(p) for p in snakemake.input.data]
 style.apply()
-figure = DRAW[settings["kind"]](settings["titles"], *data)  # type: ignore[operator]
+figure = DRAW[settings["kind"]](settings["titles"], *data)
 style.save(figure, snakemake.output, settings["note"])

@@ -1,11 +1,6 @@
 """Gather an experiment's certificates under one recipe. Bounds are not rounded."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 job.start(snakemake)
 

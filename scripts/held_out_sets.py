@@ -1,11 +1,6 @@
 """Draw and solve the sets that training and selection never read."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 

@@ -1,11 +1,6 @@
 """Copy one experiment's results into the published folder, with a manifest."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 

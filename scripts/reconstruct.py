@@ -1,18 +1,13 @@
 """Restore the first test image and the first shifted images with each selected schedule."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 
 import numpy as np
 
 from drl2o.algorithms import get_algorithm
-from drl2o.learning.evaluation import evaluate, final_points
+from drl2o.learning.evaluation import evaluate, run
 from drl2o.pipeline import sets, storage, tables
 from drl2o.problems.inpainting import Inpainting
 
@@ -31,7 +26,7 @@ for name, count in COUNTS.items():
     psnr = {}
     for entry in tables.schedules_in(rows):
         algorithm = get_algorithm(settings["algorithms"][entry.method])
-        images[entry.method] = problem.pixels(final_points(problem, algorithm, entry.schedule))
+        images[entry.method] = problem.pixels(run(problem, algorithm, entry.schedule).x)
         psnr[entry.method] = evaluate(problem, algorithm, entry.schedule)["psnr"]
     tree[name] = {"images": images, "psnr": psnr, "horizon": rows["k"].max()}
 storage.write(snakemake.output[0], tree, settings)

@@ -1,11 +1,6 @@
 """Evaluate the published schedules again, and compare with the published mean losses."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 

@@ -1,11 +1,6 @@
 """Select each method's run, keep its best at each radius, and record the cost of its steps."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 
@@ -15,8 +10,8 @@ import pandas as pd
 from drl2o.algorithms import get_algorithm
 from drl2o.conic.solver import Status
 from drl2o.learning.recipes import Recipe
+from drl2o.learning.runs import Run
 from drl2o.learning.selection import select
-from drl2o.learning.training import Run
 from drl2o.pipeline import sets, storage, tables
 
 WARM_UP_STEPS = 5  # left out of the times, as in the paper: they include compilation

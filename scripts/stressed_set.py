@@ -3,12 +3,7 @@
 Rare divergences decide the mean under a shift, and the validation set alone holds too few of them.
 """
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 

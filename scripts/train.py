@@ -1,15 +1,11 @@
 """Train one method at one horizon and radius."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 
 from drl2o.algorithms import get_algorithm
+from drl2o.learning.objective import radius_for
 from drl2o.learning.recipes import Recipe
 from drl2o.learning.training import train
 from drl2o.pipeline import sets, storage
@@ -19,9 +15,8 @@ runs = train(
     sets.load(snakemake.input.training, "validation"),
     get_algorithm(settings["algorithm"]),
     Recipe(**settings["recipe"]),
-    settings["method"],
     settings["horizon"],
-    settings["epsilon"],
+    radius_for(settings["method"], settings["epsilon"]),
     seed=settings["seed"],
     backend=settings["backend"],
     batched=job.has_gpu(snakemake),

@@ -1,11 +1,6 @@
 """Draw and solve the training and validation sets, and fix the class constants."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 settings = job.start(snakemake)
 

@@ -1,11 +1,6 @@
 """Draw the weights of the training loss."""
 
-from typing import TYPE_CHECKING
-
 from drl2o.pipeline import job
-
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
 
 job.start(snakemake)
 

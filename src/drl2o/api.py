@@ -2,9 +2,8 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 import optax
@@ -17,12 +16,13 @@ from drl2o.formats.data import read_arrays
 from drl2o.formats.schedule import Schedule, require_horizon
 from drl2o.learning import evaluation
 from drl2o.learning.baselines import baselines
-from drl2o.learning.certificate import Certificate, certificate, require_epsilon
-from drl2o.learning.objective import lifting_for
+from drl2o.learning.certificate import Certificate, certificate
+from drl2o.learning.objective import lifting_for, radius_for, validation_loss
 from drl2o.learning.recipes import RECIPES, Method, Recipe
 from drl2o.learning.selection import select
 from drl2o.learning.training import train
 from drl2o.pep.contracts import Algorithm
+from drl2o.pep.gradient import require_epsilon
 from drl2o.pep.lifting import Lifting
 from drl2o.problems import get_problem
 from drl2o.problems.base import Problem
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 def make_problem(kind: str | type[Problem], data: Data) -> Problem:
     """Check and solve instances of `kind`: quadratic, lasso, lp, a .py file or a class."""
-    return _problem_class(kind).from_arrays(_arrays(data))
+    return get_problem(kind).from_arrays(_arrays(data))
 
 
 def learn(
@@ -62,9 +62,10 @@ def learn(
     """
     require_horizon(horizon)
     recipe = _recipe(recipe, settings)
-    algorithm = algorithm or problem.algorithm
-    algorithm = get_algorithm(algorithm) if isinstance(algorithm, str) else algorithm
-    plan = _plan(method, epsilon, recipe)
+    algorithm = get_algorithm(algorithm or problem.algorithm)
+    require_epsilon(epsilon or 0.0)
+    grid = recipe.epsilons if epsilon is None else [epsilon]
+    radii = dict.fromkeys(radius_for(method, candidate) for candidate in grid)
     problem.require_inside()
     standard = algorithm.standard(problem.constants, horizon)
     widened = problem.constants.widened(recipe.margin)._replace(**problem.stated_constants())
@@ -73,14 +74,14 @@ def learn(
     lifting = lifting_for(recipe, algorithm, problem)
 
     def validated(values: np.ndarray) -> float:
-        return float(evaluation.losses(replace(lifting, loss="final"), validation, values).mean())
+        return validation_loss(recipe, algorithm, algorithm.prepared(validation), values)
 
     standard_loss = validated(standard)  # first, so that a wrong algorithm or metric fails at once
 
     runs = []
-    for way, radius in plan:
+    for radius in radii:
         runs += train(
-            *(training, validation, algorithm, recipe, way, horizon, radius),
+            *(training, validation, algorithm, recipe, horizon, radius),
             seed=seed,
             backend=backend,
             optimiser=optimiser,
@@ -94,7 +95,7 @@ def learn(
     clusters = recipe.clusters or min(len(problem), recipe.batch_size)
 
     def certified(values: np.ndarray) -> dict[str, Any] | None:
-        if algorithm.prepare is not None:  # it has no PEP
+        if not algorithm.has_pep:
             return None
         options: dict[str, Any] = {"clusters": clusters, "backend": backend}
         try:
@@ -172,16 +173,12 @@ def run(
     horizon = len(schedule.values)
     if steps is not None and steps < horizon:
         raise InputError(f"steps is {steps}, but the schedule is made to run all of its {horizon}")
-    problem = _problem_class(kind).unsolved(_arrays(data))
+    problem = get_problem(kind).unsolved(_arrays(data))
     if not problem.has("x0"):  # a problem may set its start as it solves, as inpainting does
         problem = problem.solved()
     return evaluation.run(
         problem, schedule.algorithm, schedule.values, (steps or horizon) - horizon
     )
-
-
-def _problem_class(kind: str | type[Problem]) -> type[Problem]:
-    return get_problem(kind) if isinstance(kind, str) else kind
 
 
 def _arrays(data: Data) -> Mapping[str, Any]:
@@ -201,21 +198,6 @@ def _recipe(recipe: str | Recipe, settings: dict[str, Any]) -> Recipe:
     if recipe.batch_size > MAX_BATCH:
         raise InputError(f"a batch of {recipe.batch_size} is past the limit of {MAX_BATCH}")
     return recipe
-
-
-def _plan(
-    method: Method, epsilon: float | None, recipe: Recipe
-) -> list[tuple[Method, float | None]]:
-    """The method and radius of each training. ε = 0 is L2O, and ε = inf is OPT-PEP."""
-    if method not in get_args(Method):
-        raise InputError(f"unknown method '{method}': give {', '.join(get_args(Method))}")
-    if epsilon is not None:
-        require_epsilon(epsilon)
-    if method != "dr-l2o":
-        return [(method, None)]
-    if epsilon in (0, np.inf):
-        return [("l2o" if epsilon == 0 else "opt-pep", None)]
-    return [(method, radius) for radius in (recipe.epsilons if epsilon is None else [epsilon])]
 
 
 def _split(problem: Problem, seed: int) -> tuple[Problem, Problem]:

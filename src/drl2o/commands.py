@@ -11,10 +11,10 @@ import pandas as pd
 
 from drl2o import api
 from drl2o.errors import InputError
+from drl2o.files import write_text
 from drl2o.formats.data import read_arrays
 from drl2o.formats.schedule import Schedule, record_path, require_horizon, require_writable, to_json
-from drl2o.learning.certificate import require_epsilon
-from drl2o.pipeline.storage import replacing
+from drl2o.pep.gradient import require_epsilon
 from drl2o.problems import get_problem
 from drl2o.problems.base import Problem
 
@@ -92,8 +92,7 @@ def evaluate(given: Namespace) -> None:
         to_json(frame.to_dict("list")) + "\n" if given.json else frame.to_csv(lineterminator="\n")
     )
     if given.out:
-        with replacing(given.out) as scratch:
-            scratch.write_text(text, encoding="utf-8")
+        write_text(given.out, text)
     else:
         print(text, end="", flush=True)
     means = frame.drop(columns="f_star").mean()

@@ -33,8 +33,7 @@ def check_conformance(
 
     It tries one schedule, drawn about the algorithm's first start. Small instances suffice.
     """
-    algorithm = algorithm or problem.algorithm
-    algorithm = get_algorithm(algorithm) if isinstance(algorithm, str) else algorithm
+    algorithm = get_algorithm(algorithm or problem.algorithm)
     lifting = Lifting(algorithm, metric=metric or problem.training_metric)
     problem.require_inside()
     rng = np.random.default_rng(seed)

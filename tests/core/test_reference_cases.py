@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from reference import CASES, lifting_of, relative_error, small_problem, small_schedule
 
-from drl2o.conic.solver import BACKENDS
+from drl2o.conic.solver import BACKENDS, Status
 from drl2o.pep.risks import evaluate_risk
 
 
@@ -17,7 +17,7 @@ def test_reference_case(case, backend):
 
     def risk(epsilon, clusters=None):
         found = evaluate_risk(lifting, problem, schedule, epsilon, clusters, backend)
-        assert not found.retried
+        assert found.status == Status.SOLVED
         return found
 
     robust = risk(case["epsilon"])

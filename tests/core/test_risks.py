@@ -10,9 +10,9 @@ from reference import lifting_of, relative_error, small_problem, small_schedule
 from drl2o.conic import solver, structured
 from drl2o.conic.program import normalise
 from drl2o.errors import InputError, SolverError
+from drl2o.learning.certificate import lipschitz_constant
 from drl2o.pep.lifting import Lifting
 from drl2o.pep.risks import empirical_risk, evaluate_risk, robust_risk, worst_case_risk
-from drl2o.pipeline.lipschitz import lipschitz_constant
 from drl2o.problems import get_problem
 
 FAMILIES = ["quadratic", "lasso", "lp"]
@@ -128,7 +128,7 @@ def test_a_miss_is_retried_on_clarabel(request):
     expected = evaluate_risk(*setting("quadratic"), 0.01)
     request.getfixturevalue("missing")
     found = evaluate_risk(*setting("quadratic"), 0.01)
-    assert found.retried and not expected.retried
+    assert (expected.status, found.status) == (solver.Status.SOLVED, solver.Status.RETRIED)
     assert found.value == pytest.approx(expected.value, rel=1e-5)
 
 
@@ -158,7 +158,7 @@ def test_nearly_dependent_rows_are_solved_without_clarabel():
         [0.10086, 0.89476, 0.19747, 0.13268, 0.37654, 0.11758, 0.26118, 0.10691, 0.54828, 0.15852]
     ]
     found = evaluate_risk(lifting_of(problem), problem, schedule, 3e-4)
-    assert not found.retried
+    assert found.status == solver.Status.SOLVED
     assert found.value > found.empirical and found.gap < 3e-5 * found.value
 
 

@@ -8,10 +8,13 @@ from drl2o.algorithms import get_algorithm
 from drl2o.conic import warm
 from drl2o.errors import InputError, SolverError
 from drl2o.learning import checkpoint, selection, training
+from drl2o.learning.objective import radius_for
 from drl2o.learning.recipes import PAPER, TUNED
+from drl2o.learning.runs import Run
 from drl2o.learning.selection import select
-from drl2o.learning.training import Run, train
-from drl2o.pep.risks import RiskOracle, evaluate_risk
+from drl2o.learning.training import train
+from drl2o.pep.gradient import Risk
+from drl2o.pep.risks import evaluate_risk
 
 DESCENT = get_algorithm("gradient_descent")
 SHORT = TUNED.updated(steps=12, batch_size=4, clusters=None, validate_every=4)
@@ -19,7 +22,8 @@ SHORT = TUNED.updated(steps=12, batch_size=4, clusters=None, validate_every=4)
 
 def trained(recipe=SHORT, method="dr-l2o", problem=None, **options):
     problem = problem or small_problem("quadratic")
-    return train(problem, problem, DESCENT, recipe, method, 3, 0.01, progress=False, **options)
+    radius = radius_for(method, 0.01)
+    return train(problem, problem, DESCENT, recipe, 3, radius, progress=False, **options)
 
 
 @pytest.mark.parametrize("method", ["l2o", "dr-l2o", "opt-pep"])
@@ -34,12 +38,12 @@ def test_each_method_lowers_its_own_risk_and_records_every_step(method):
 def test_alista_learns_by_l2o_only():
     problem, alista = small_problem("lasso"), get_algorithm("alista")
     recipe = SHORT.updated(starts=["flat"], steps=40)
-    (run,) = train(problem, problem, alista, recipe, "l2o", 3, progress=False)
+    (run,) = train(problem, problem, alista, recipe, 3, 0.0, progress=False)
     assert run.score < 0.8 * run.history["validation_loss"][0]
     W = alista.prepare(problem).shared["W"]
     np.testing.assert_allclose((W * problem["A"][0]).sum(0), (problem["A"][0] ** 2).sum(0))
     with pytest.raises(InputError, match="no PEP"):
-        train(problem, problem, alista, recipe, "opt-pep", 3, progress=False)
+        train(problem, problem, alista, recipe, 3, np.inf, progress=False)
 
 
 def test_a_batched_grid_gives_the_runs_of_a_sequential_one():
@@ -60,11 +64,11 @@ def test_a_working_set_keeps_the_gradient_when_the_schedule_jumps(monkeypatch):
     )
     problem, rng = small_problem("quadratic"), np.random.default_rng(0)
     lifting = lifting_of(problem)
-    oracle = RiskOracle(lifting, 1e-4, warm=warm.WarmSolver({}))
+    risk, solver = Risk(lifting, 1e-4), warm.WarmSolver({})
     for _ in range(12):
         schedule = rng.uniform(0.05, 0.2, (5, 1))
         found, tight = (
-            oracle(problem, schedule[None]),
+            risk(problem, schedule[None], solver),
             evaluate_risk(lifting, problem, schedule, 1e-4),
         )
         assert found.value[0] == pytest.approx(tight.value, rel=2e-3)
@@ -76,7 +80,7 @@ def test_a_working_set_keeps_the_gradient_when_the_schedule_jumps(monkeypatch):
 def interrupted(tmp_path, monkeypatch):
     """The checkpoint of a job that was stopped in its second run, and a list of later steps."""
     monkeypatch.setattr(checkpoint, "INTERVAL", 0.0)
-    path, steps, advance = tmp_path / "checkpoint", [], training._Job.advance
+    path, steps, advance = tmp_path / "checkpoint", [], training._Trainer.advance
 
     def counted(job, group):
         if len(steps) == 17 and path.exists() and not stopped:
@@ -86,7 +90,7 @@ def interrupted(tmp_path, monkeypatch):
         advance(job, group)
 
     stopped = []
-    monkeypatch.setattr(training._Job, "advance", counted)
+    monkeypatch.setattr(training._Trainer, "advance", counted)
     with pytest.raises(KeyboardInterrupt):
         trained(checkpoint=path)
     steps.clear()

@@ -88,7 +88,7 @@ def test_ista_matches_pepit():
 def test_opt_pep_reaches_the_known_optima(horizon, optimum):
     problem = small_problem("quadratic").with_constants(UNIT)
     algorithm, recipe = get_algorithm("gradient_descent"), TUNED.updated(margin=0)
-    runs = train(problem, problem, algorithm, recipe, "opt-pep", horizon, progress=False)
+    runs = train(problem, problem, algorithm, recipe, horizon, np.inf, progress=False)
     best = min(runs, key=lambda run: run.score)
     assert worst_case("quadratic", UNIT, best.schedule) == pytest.approx(optimum, rel=1e-2)
 

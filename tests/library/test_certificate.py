@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 from drl2o import InputError, SolverError
 from drl2o.algorithms import get_algorithm
 from drl2o.learning import evaluation
-from drl2o.learning.certificate import calibrate, certificate, wasserstein
+from drl2o.learning.calibration import calibrate
+from drl2o.learning.certificate import certificate, wasserstein
 from drl2o.pep.lifting import Lifting
 
 LIFTING = Lifting(get_algorithm("gradient_descent"))

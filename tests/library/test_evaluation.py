@@ -27,13 +27,13 @@ def test_gradient_descent_matches_numpy_across_chunks():
         x = x - step * (x @ Q - b)
     frame = evaluation.evaluate(problem, algorithm, schedule)
     np.testing.assert_allclose(frame.loss + frame.f_star, np.sum(x * (x @ Q / 2 - b), axis=1))
-    np.testing.assert_allclose(evaluation.final_points(problem, algorithm, schedule), x)
+    np.testing.assert_allclose(evaluation.run(problem, algorithm, schedule).x, x)
     assert list(frame.inside) == list(inside) and 0 < inside.mean() < 1
 
 
 def test_violation_matches_numpy(case):
     lp = case("lp")
-    x = evaluation.final_points(lp, *standard(lp))[..., None]
+    x = evaluation.run(lp, *standard(lp)).x[..., None]
     excess = [(lp["A"] @ x)[..., 0] - lp["b"], np.maximum((lp["G"] @ x)[..., 0] - lp["h"], 0)]
     violation = evaluation.evaluate(lp, *standard(lp)).violation
     np.testing.assert_allclose(violation, np.linalg.norm(np.hstack(excess), axis=1))

@@ -34,7 +34,8 @@ def relative_error(
     program: Normalised, moves: Lift, gap: Array, residual: Array, tolerance: Tolerance
 ) -> Array:
     """The larger of a normalised gap and residual, each relative to the value plus the floor."""
-    value = jnp.abs(program.base / program.unit + _gain(program, moves)) + tolerance.floor
+    gain = program.weights @ program.gains(moves)
+    value = jnp.abs(program.base / program.unit + gain) + tolerance.floor
     return jnp.maximum(gap / value, residual / jnp.maximum(program.base / program.unit, 1.0))
 
 
@@ -60,17 +61,13 @@ def measure(program: Normalised, solution: Solution, tolerance: Tolerance) -> Ac
     overspent = 0.0 if program.radius is None else jnp.maximum(weights @ lengths - radius, 0.0)
     priced = jax.vmap(dot)(jax.tree.map(jnp.abs, duals._replace(matrices=())), violation[:2])
     priced += jax.vmap(dot)(duals.matrices, violation.matrices)
-    gap = jnp.abs(upper - _gain(program, moves)) + weights @ priced + price * overspent
+    gap = jnp.abs(upper - weights @ program.gains(moves)) + weights @ priced + price * overspent
     residual = jnp.maximum(
         jnp.max(unpaid / jnp.maximum(_norms(duals), 1.0)),
         jnp.max(_norms(violation) / jnp.maximum(lengths, 1.0)),
     )
     error = relative_error(program, moves, gap, residual, tolerance)
     return Accuracy(program.base + program.unit * upper, program.unit * gap, error)
-
-
-def _gain(program: Normalised, moves: Lift) -> Array:
-    return program.weights @ jax.vmap(lambda move: dot(program.objective, move))(moves)
 
 
 def _violation(slacks: Rows) -> Rows:

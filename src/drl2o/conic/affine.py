@@ -131,6 +131,14 @@ def concatenate(parts: Sequence[Affine], columns: int, values: int) -> Affine:
     return jax.tree.map(lambda *leaves: jnp.concatenate(leaves), empty, *padded)
 
 
+def row_sizes(rows: Affine) -> Array:
+    """The norm of each function's coefficients, as a constant for derivatives."""
+    squares = jnp.sum(jnp.sum(rows.left**2, -1) * jnp.sum(rows.right**2, -1), -1)
+    squares = jax.lax.stop_gradient(squares + jnp.sum(rows.values**2, -1))
+    # An overflow must not pass as a row of zeros, which would drop its constraint.
+    return jnp.sqrt(jnp.where(squares > 0, squares, 1.0)) + 0 * squares
+
+
 def symmetric(matrix: Array) -> Array:
     return (matrix + matrix.mT) / 2
 

@@ -1,13 +1,12 @@
 """The conic program that all back ends solve, and the gradient of its value."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from drl2o.conic.affine import Affine, Lift, symmetric
+from drl2o.conic.affine import Affine, Lift, row_sizes, symmetric
 
 
 class Program(NamedTuple):
@@ -53,6 +52,10 @@ class Normalised(NamedTuple):
         matrices = (*move.grams, *(condition.matrix(move) for condition in self.semidefinite))
         return Rows(self.inequalities.linear(move), self.equalities.linear(move), matrices)
 
+    def gains(self, moves: Lift) -> Array:
+        """⟨c, δᵢ⟩ for each sample."""
+        return jax.vmap(lambda move: dot(self.objective, move))(moves)
+
     def slacks(self, moves: Lift) -> Rows:
         return jax.tree.map(jnp.add, self.offsets, jax.vmap(self.rows)(moves))
 
@@ -72,9 +75,9 @@ def normalise(program: Program) -> Normalised:
         program.extent if program.radius is None else jnp.minimum(program.extent, program.radius)
     )
     scale = jax.lax.stop_gradient(scale)
-    inequalities = program.inequalities / _sizes(program.inequalities)
-    equalities = program.equalities / _sizes(program.equalities)
-    semidefinite = tuple(part / jnp.mean(_sizes(part)) for part in program.semidefinite)
+    inequalities = program.inequalities / row_sizes(program.inequalities)
+    equalities = program.equalities / row_sizes(program.equalities)
+    semidefinite = tuple(part / jnp.mean(row_sizes(part)) for part in program.semidefinite)
 
     def offsets(centre: Lift) -> Rows:
         # A centre lies in Ξ up to rounding, which dividing by a small radius would magnify.
@@ -99,48 +102,9 @@ def normalise(program: Program) -> Normalised:
     )
 
 
-def rescale(program: Normalised, attempt: Solution) -> Normalised:
-    """The worst-case program in units fitted to a failed attempt, for a schedule that diverges.
-
-    A column that grows has a small multiplier. Its own size is no guide where Ξ is unbounded.
-    """
-    duals = [jnp.diag(y[0]) for y in attempt.multipliers.matrices[: len(attempt.moves.grams)]]
-    largest = jnp.concatenate(duals).max()
-    sides = [
-        jnp.sqrt(jnp.maximum(jnp.minimum(largest / dual, jnp.diag(gram[0])), 1.0))
-        for dual, gram in zip(duals, attempt.moves.grams, strict=True)
-    ]
-    columns = jnp.concatenate(sides)
-    # A value is as large as the smallest row that holds it.
-    rows = jax.lax.stop_gradient(program.inequalities)
-    least = jnp.min(
-        _sizes(rows.in_units(columns, jnp.zeros(())))[:, None] / abs(rows.values), axis=0
-    )
-    values = jnp.where(jnp.isfinite(least), least, 1.0)
-    inequalities = program.inequalities.in_units(columns, values)
-    equalities = program.equalities.in_units(columns, values)
-    conditions = [part.in_units(columns, values) for part in program.semidefinite]
-    # Scaling both sides of each row alike is a congruence, which keeps a matrix semidefinite.
-    roots = [jnp.sqrt(_sizes(part))[:, None, None] for part in conditions]
-    units = Lift(tuple(jnp.outer(side, side) for side in sides), values)
-    slope = jax.tree.map(jnp.multiply, program.objective, units)
-    size, sizes = jax.lax.stop_gradient(jnp.sqrt(dot(slope, slope))), _sizes(inequalities)
-    return program._replace(
-        objective=jax.tree.map(lambda leaf: leaf / size, slope),
-        inequalities=inequalities / sizes,
-        equalities=equalities / _sizes(equalities),
-        semidefinite=tuple(
-            replace(part, left=part.left / root, right=part.right / root)
-            for part, root in zip(conditions, roots, strict=True)
-        ),
-        offsets=program.offsets._replace(inequalities=program.offsets.inequalities / sizes),
-        unit=program.unit * size,
-    )
-
-
 def lagrangian(program: Normalised, solution: Solution) -> Array:
     """At a solution, its derivative in the program's data is that of the optimal value."""
-    gain = jax.vmap(lambda move: dot(program.objective, move))(solution.moves)
+    gain = program.gains(solution.moves)
     priced = jax.vmap(dot)(solution.multipliers, program.slacks(solution.moves))
     ball = jnp.zeros(())
     if program.radius is not None:
@@ -155,10 +119,3 @@ def dot(a: Any, b: Any) -> Array:
 
 def symmetrised(z: Lift) -> Lift:
     return Lift(tuple(map(symmetric, z.grams)), z.values)
-
-
-def _sizes(rows: Affine) -> Array:
-    squares = jnp.sum(jnp.sum(rows.left**2, -1) * jnp.sum(rows.right**2, -1), -1)
-    squares = jax.lax.stop_gradient(squares + jnp.sum(rows.values**2, -1))
-    # An overflow must not pass as a row of zeros, which would drop its constraint.
-    return jnp.sqrt(jnp.where(squares > 0, squares, 1.0)) + 0 * squares

@@ -10,7 +10,8 @@ import numpy as np
 
 from drl2o.conic import accuracy, newton, structured
 from drl2o.conic.accuracy import TIGHT, Tolerance
-from drl2o.conic.program import Normalised, Solution, lagrangian, rescale
+from drl2o.conic.program import Normalised, Solution, lagrangian
+from drl2o.conic.rescaling import rescale
 from drl2o.conic.start import no_hint
 from drl2o.errors import InputError
 
@@ -39,6 +40,7 @@ class Result(NamedTuple):
 
 @jax.jit
 def assess(program: Normalised, solution: Solution, tolerance: Tolerance) -> Result:
+    """Measure a solution, and differentiate the Lagrangian there."""
     measured = accuracy.measure(program, solution, tolerance)
     slacks = program.slacks(solution.moves).inequalities
     return Result(measured, jax.grad(lagrangian)(program, solution), solution, slacks)
@@ -51,16 +53,6 @@ def pull(pullback: Any, derivative: Normalised) -> Any:
 
 
 solve_structured = jax.jit(structured.solve, static_argnums=4)
-
-
-def solve_batch(programs: Normalised, tolerance: Tolerance) -> Result:
-    """One attempt of the structured solver at a stack of programs, all at once."""
-    return jax.device_get(_solve_batch(programs, tolerance))
-
-
-@jax.jit
-def _solve_batch(programs: Normalised, tolerance: Tolerance) -> Result:
-    return jax.vmap(lambda p: assess(p, structured.solve(p, tolerance), tolerance))(programs)
 
 
 def solve(

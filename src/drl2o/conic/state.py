@@ -43,3 +43,8 @@ def cone_vectors(lengths: Array, moves: Lift) -> Array:
 def tails(program: Normalised, vectors: Array) -> Lift:
     """The δ part of the norm cones' vectors."""
     return jax.vmap(ravel_pytree(program.objective)[1])(vectors[:, 1:])
+
+
+def times(factors: Array, batch: Any) -> Any:
+    """Multiply each sample by its own factor."""
+    return jax.tree.map(lambda leaf: jax.vmap(jnp.multiply)(factors, leaf), batch)

@@ -1,7 +1,7 @@
 """The structured solver: a primal-dual interior-point method, in JAX.
 
-It follows Mehrotra's predictor and corrector from an infeasible start. The samples' Newton systems
-(`newton`) are solved side by side, and bordered here with the one row that couples them.
+It follows Mehrotra's predictor and corrector from an infeasible start. `coupling` solves each
+step's Newton system.
 """
 
 from functools import partial
@@ -14,6 +14,7 @@ from jax import Array, lax
 from drl2o.conic import accuracy, newton
 from drl2o.conic.affine import Lift
 from drl2o.conic.cones import Cone
+from drl2o.conic.coupling import linearise
 from drl2o.conic.program import Normalised, Rows, Solution, dot
 from drl2o.conic.start import no_hint, starting_state
 from drl2o.conic.state import (
@@ -21,9 +22,9 @@ from drl2o.conic.state import (
     NORM_WEIGHT,
     Cones,
     State,
-    cone_vectors,
     sample_shares,
     tails,
+    times,
 )
 
 MAX_ITERATIONS, MAX_WARM_ITERATIONS = 80, 25
@@ -105,7 +106,7 @@ def _residuals(program: Normalised, state: State) -> Residuals:
     reduced = jax.vmap(lambda y: accuracy.reduced_objective(program, y))(
         _multipliers(program, state)
     )
-    dual = _times(sample_shares(program), reduced)
+    dual = times(sample_shares(program), reduced)
     primal = Cones(
         slacks.inequalities - cones.inequalities.s,
         tuple(m - cone.s for m, cone in zip(slacks.matrices, cones.matrices, strict=True)),
@@ -115,7 +116,7 @@ def _residuals(program: Normalised, state: State) -> Residuals:
     )
     if cones.norms is not None:
         dual = jax.tree.map(jnp.add, dual, tails(program, cones.norms.y))
-    duals = _times(sample_shares(program), _multipliers(program, state))
+    duals = times(sample_shares(program), _multipliers(program, state))
     pairs = (
         (duals.inequalities, duals.equalities, state.moves),
         (primal.inequalities, slacks.equalities, dual),
@@ -128,7 +129,7 @@ def _error(
     program: Normalised, state: State, residuals: Residuals, tolerance: accuracy.Tolerance
 ) -> Array:
     """A cheap stand-in for `accuracy.measure`, from the residuals at hand."""
-    duals = _times(sample_shares(program), _multipliers(program, state))
+    duals = times(sample_shares(program), _multipliers(program, state))
     primal = Rows(residuals.primal.inequalities, residuals.equalities, residuals.primal.matrices)
     gap = (_gap(state.cones) + residuals.cost) / len(program.weights)
     squares = jnp.maximum(
@@ -144,7 +145,7 @@ def _step(program: Normalised, state: State, residuals: Residuals, care: newton.
     ball = (None, None) if cones.norms is None else (NORM_WEIGHT, 1.0)
     emphasis = Cones(1.0, (MATRIX_WEIGHT,) * len(cones.matrices), *ball)
     mu = gap / sum(jax.tree.leaves(_each(lambda cone, w: w * cone.degree, cones, emphasis)))
-    direction_for = _linearise(program, cones, care)
+    direction_for = linearise(program, cones, care)
     scaled = _each(lambda cone, r: cone.scale(r), cones, residuals.primal)
 
     def improve(last: tuple, _: None) -> tuple:
@@ -162,8 +163,8 @@ def _step(program: Normalised, state: State, residuals: Residuals, care: newton.
         force = jax.tree.map(lambda r: share * r, residuals.dual)
         moves, equalities, dual = direction_for(force, goals, -share * residuals.equalities)
         primal = jax.tree.map(jnp.subtract, targets, dual)
-        reach = jax.vmap(lambda d: jnp.stack(jax.tree.leaves(_each(_reach, cones, d))).max())
-        reaches = reach(jax.tree.map(lambda *pair: jnp.stack(pair), primal, dual))
+        both = jax.tree.map(lambda *pair: jnp.stack(pair), primal, dual)
+        reaches = jax.vmap(partial(_reach, cones))(both)
         forward, backward = BOUNDARY / jnp.maximum(reaches, BOUNDARY)
         after = _each(
             lambda cone, ds, dy: jnp.vdot(cone.point + forward * ds, cone.point + backward * dy),
@@ -187,50 +188,6 @@ def _step(program: Normalised, state: State, residuals: Residuals, care: newton.
     )
 
 
-def _linearise(program: Normalised, cones: Cones, care: newton.Care) -> Any:
-    """Factor the Newton system. The result maps its right-hand side to moves and multipliers."""
-    norms, shares = cones.norms, sample_shares(program)
-    alpha = None if norms is None else norms.stretch[:, 0] ** -2
-    systems = jax.vmap(partial(newton.factor, program, care=care))(
-        cones.inequalities, cones.matrices, alpha
-    )
-
-    def separately(force: Lift, goal: Rows) -> tuple[Lift, Rows]:
-        return jax.vmap(partial(newton.solve, program, care=care))(systems, force, goal)
-
-    def without_ball(force: Lift, goals: Cones, equalities: Array) -> tuple[Lift, Array, Cones]:
-        moves, y = separately(force, Rows(goals.inequalities, equalities, goals.matrices))
-        return moves, y.equalities, Cones(y.inequalities, y.matrices, None, None)
-
-    if norms is None or alpha is None:
-        return without_ball
-
-    # The norm cone's Hessian is α(2vvᵀ − J), v = (w₀, −w). Its α·I on δ is in `systems`; the rest
-    # acts along w alone, which leaves a scalar equation for each tᵢ and one for the budget.
-    w0, w = norms.axis[:, 0], tails(program, norms.axis)
-    response = separately(w, jax.tree.map(jnp.zeros_like, program.offsets))
-    yielded = 1 + 2 * alpha * jax.vmap(dot)(w, response[0])
-    stiffness = alpha * (2 * w0**2 - yielded) / yielded
-
-    def with_ball(force: Lift, goals: Cones, equalities: Array) -> tuple[Lift, Array, Cones]:
-        pull = norms.scale(goals.norms)
-        force = jax.tree.map(jnp.add, force, tails(program, pull))
-        free = separately(force, Rows(goals.inequalities, equalities, goals.matrices))
-        along = jax.vmap(dot)(w, free[0])
-        push = pull[:, 0] + 2 * alpha * w0 * along / yielded
-        gain = cones.budget.scale(1.0)
-        price = (goals.budget / gain + shares @ (push / stiffness)) / (
-            gain**-2 + shares @ (shares / stiffness)
-        )
-        lengths = (push - shares * price) / stiffness
-        bend = 2 * alpha * (w0 * lengths - along) / yielded
-        moves, y = jax.tree.map(jnp.add, free, _times(bend, response))
-        in_norms = goals.norms - norms.scale(cone_vectors(lengths, moves))
-        return moves, y.equalities, Cones(y.inequalities, y.matrices, in_norms, price / gain)
-
-    return with_ball
-
-
 def _solution(program: Normalised, state: State) -> Solution:
     price = jnp.zeros(()) if state.cones.budget is None else state.cones.budget.y
     return Solution(state.moves, _multipliers(program, state), price, jnp.zeros((), int))
@@ -240,25 +197,17 @@ def _multipliers(program: Normalised, state: State) -> Rows:
     cones = state.cones
     matrices = tuple(cone.y for cone in cones.matrices)
     weighted = Rows(cones.inequalities.y, state.equality_multipliers, matrices)
-    return _times(1 / sample_shares(program), weighted)
+    return times(1 / sample_shares(program), weighted)
 
 
 def _gap(cones: Cones) -> Array:
     return sum(jax.tree.leaves(_each(lambda cone: jnp.sum(cone.point**2), cones)), jnp.zeros(()))
 
 
-def _reach(cone: Cone, direction: Array) -> Array:
-    return cone.reach(direction)
-
-
-def _is_cone(node: Any) -> bool:
-    return isinstance(node, Cone)
+def _reach(cones: Cones, direction: Cones) -> Array:
+    """The reciprocal of the longest step that stays in every cone."""
+    return jnp.stack(jax.tree.leaves(_each(lambda cone, d: cone.reach(d), cones, direction))).max()
 
 
 def _each(function: Any, cones: Cones, *others: Cones) -> Cones:
-    return jax.tree.map(function, cones, *others, is_leaf=_is_cone)
-
-
-def _times(factors: Array, batch: Any) -> Any:
-    """Multiply each sample by its own factor."""
-    return jax.tree.map(lambda leaf: jax.vmap(jnp.multiply)(factors, leaf), batch)
+    return jax.tree.map(function, cones, *others, is_leaf=lambda node: isinstance(node, Cone))

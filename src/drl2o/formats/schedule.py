@@ -13,14 +13,14 @@ import numpy as np
 from drl2o import algorithms, plugins
 from drl2o.algorithms import get_algorithm
 from drl2o.errors import InputError
+from drl2o.files import replacing
 from drl2o.formats.table import format_table, read_table
+from drl2o.learning.recipes import MAX_HORIZON
 from drl2o.pep.contracts import Algorithm
-from drl2o.pipeline.storage import replacing
 from drl2o.problems.arrays import numeric
 from drl2o.problems.base import Problem
 
 FORMAT_VERSION = 1
-MAX_HORIZON = 64
 STEP_SIZES = ("step", "tau", "sigma")  # positive; any other column may also be zero
 
 
@@ -144,7 +144,7 @@ def _choices(
     given: str | Algorithm | None, recorded: Any, problem: Problem | type[Problem] | None
 ) -> list[Algorithm]:
     if given is not None:
-        return [get_algorithm(given) if isinstance(given, str) else given]
+        return [get_algorithm(given)]
     built_in = plugins.names(algorithms.__name__, "ALGORITHM")
     if recorded is not None and recorded not in built_in:
         raise InputError(f"the schedule was learned for '{recorded}': give that algorithm's file")

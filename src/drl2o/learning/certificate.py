@@ -1,17 +1,22 @@
 """What can be said of a schedule's loss, and under which assumptions."""
 
+import functools
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from scipy.optimize import brentq
+from jax import Array
 from scipy.spatial.distance import cdist
-from scipy.special import rel_entr
 
-from drl2o.errors import InputError, SolverError
+from drl2o.conic.program import normalise
+from drl2o.errors import SolverError
 from drl2o.learning import evaluation
+from drl2o.learning.calibration import Calibration, calibrate
+from drl2o.pep.gradient import require_epsilon
 from drl2o.pep.lifting import Lifting
 from drl2o.pep.risks import evaluate_risk
 from drl2o.problems.base import Problem
@@ -25,15 +30,6 @@ class _Bound(NamedTuple):
     value: float
     gap: float
     gradient: np.ndarray
-
-
-class Calibration(NamedTuple):
-    """Two bounds that hold together, with probability `confidence`, on the true distribution."""
-
-    confidence: float
-    calibration_groups: int
-    risk_bound: float  # on the mean loss of the instances inside the class
-    outside_bound: float  # on the share of instances outside it
 
 
 class Shift(NamedTuple):
@@ -97,7 +93,7 @@ def certificate(
         except SolverError:
             if not _diverges(lifting, problem, schedule):
                 raise
-        log.warning("the schedule diverges too fast to solve for ε = %g: the bound is inf", radius)
+        log.warning("ε = %g was not solved, and these steps can diverge: the bound is inf", radius)
         return _Bound(np.inf, np.inf, np.full(np.shape(schedule), np.nan))
 
     worst = bound(np.inf, at_least=losses.max())
@@ -128,39 +124,11 @@ def certificate(
     )
 
 
-def require_epsilon(epsilon: float) -> None:
-    if not epsilon >= 0:
-        raise InputError(f"epsilon must be non-negative (inf is allowed), not {epsilon:g}")
-
-
-def calibrate(
-    losses: np.ndarray,
-    inside: np.ndarray,
-    worst_case: float,
-    groups: np.ndarray | None = None,
-    confidence: float = 0.95,
-) -> Calibration:
-    """Bounds for an instance drawn from a new group, given independent groups drawn alike.
-
-    Inside the class the loss lies in [0, worst case]. So the group means of loss·inside and of
-    being outside are bounded and independent, and each gets half of the chance of failure.
-    """
-    if not 0 < confidence < 1:
-        raise InputError(f"confidence must lie between 0 and 1, not {confidence:g}")
-    if groups is not None and np.shape(groups) != losses.shape:
-        raise InputError(f"groups has shape {np.shape(groups)}, not ({len(losses)},)")
-    labels = np.arange(len(losses)) if groups is None else groups
-    _, member, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-
-    def bound(values: np.ndarray) -> float:
-        mean = float(np.mean(np.bincount(member, values) / sizes))
-        return _hoeffding(mean, len(sizes), (1 - confidence) / 2)
-
-    outside, risk = bound(~inside), worst_case
-    if outside < 1 and 0 < worst_case < np.inf:
-        shares = np.clip(np.where(inside, losses, 0.0) / worst_case, 0, 1)
-        risk = worst_case * min(1.0, bound(shares) / (1 - outside))
-    return Calibration(confidence, len(sizes), float(risk), outside)
+@functools.partial(jax.jit, static_argnums=0)
+def lipschitz_constant(lifting: Lifting, problem: Problem, schedule: Array) -> Array:
+    """Theorem 2's Lip(ℓ): the loss is linear in the lift, so the norm of its coefficients."""
+    program: Any = normalise(lifting.robust_program(problem, schedule, jnp.ones(())))
+    return program.unit * program.radius  # the most that a unit of radius can add
 
 
 def wasserstein(first: np.ndarray, second: np.ndarray) -> float:
@@ -182,13 +150,3 @@ def _diverges(lifting: Lifting, problem: Problem, schedule: np.ndarray) -> bool:
     standard = lifting.algorithm.standard(problem.constants, len(schedule))
     factors = np.asarray(schedule)[standard > 0] / standard[standard > 0] - 1
     return np.log(np.maximum(factors, 1)).sum() > np.log(DIVERGENT)
-
-
-def _hoeffding(mean: float, count: int, failure: float) -> float:
-    """The largest true mean in [0, 1] that Hoeffding's relative-entropy bound leaves possible."""
-
-    def excess(true: float) -> float:
-        return rel_entr(mean, true) + rel_entr(1 - mean, 1 - true) + np.log(failure) / count
-
-    top = 1 - 1e-12
-    return 1.0 if mean >= top or excess(top) <= 0 else float(brentq(excess, mean, top))

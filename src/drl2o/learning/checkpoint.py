@@ -9,6 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from drl2o.files import replacing
+
 INTERVAL = 15.0  # seconds between writes
 
 
@@ -45,9 +47,6 @@ class Checkpoint:
         return time.monotonic() - self._written >= INTERVAL
 
     def save(self, arrays: dict[str, Any]) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        partial = self._path.with_name(self._path.name + ".partial")
-        with partial.open("wb") as file:
+        with replacing(self._path) as scratch, scratch.open("wb") as file:
             np.savez(file, fingerprint=self._key, **arrays)
-        partial.replace(self._path)
         self._written = time.monotonic()

@@ -37,25 +37,20 @@ def evaluate(
     image its `psnr` against the LP's optimum. A run that overflows gets the worst value, ±inf.
     """
     lifting = Lifting(algorithm, metric=metric)
-    columns = _chunked(_measure, lifting, _prepared(problem, algorithm), schedule)
+    columns = _chunked(_measure, lifting, algorithm.prepared(problem), schedule)
     frame = pd.DataFrame({"f_star": problem["f_star"], "inside": problem.inside()} | columns)
     return frame[["loss", *frame.columns.drop("loss")]]
 
 
 def losses(lifting: Lifting, problem: Problem, schedule: np.ndarray) -> np.ndarray:
     """The loss of each instance."""
-    return _chunked(Lifting.losses, lifting, _prepared(problem, lifting.algorithm), schedule)
+    return _chunked(Lifting.losses, lifting, lifting.algorithm.prepared(problem), schedule)
 
 
 def lifts(lifting: Lifting, problem: Problem, schedule: np.ndarray) -> np.ndarray:
     """The lift of each instance as a row, so that the Euclidean norm is the lifting's."""
     parts = jax.tree.leaves(_chunked(Lifting.lifts, lifting, problem, schedule))
     return np.hstack([part.reshape(len(problem), -1) for part in parts])
-
-
-def final_points(problem: Problem, algorithm: Algorithm, schedule: np.ndarray) -> np.ndarray:
-    """The last x of each instance, [N, n], in the data's coordinates."""
-    return run(problem, algorithm, schedule).x
 
 
 def run(problem: Problem, algorithm: Algorithm, schedule: np.ndarray, extra: int = 0) -> Points:
@@ -65,7 +60,7 @@ def run(problem: Problem, algorithm: Algorithm, schedule: np.ndarray, extra: int
     converge from any point. An instance on which the schedule overflows starts again for them.
     """
     problem = problem.uncentred()
-    lifting, prepared = Lifting(algorithm), _prepared(problem, algorithm)
+    lifting, prepared = Lifting(algorithm), algorithm.prepared(problem)
     points = jax.tree.leaves(_chunked(Lifting.final_iterates, lifting, prepared, schedule))
     if extra:
         finite = np.isfinite(np.hstack(points)).all(axis=1, keepdims=True)
@@ -95,10 +90,6 @@ def _chunked(function: Callable, static: Any, problem: Problem, schedule: np.nda
 @functools.cache
 def _compiled(function: Callable) -> Callable:
     return jax.jit(function, static_argnums=0)
-
-
-def _prepared(problem: Problem, algorithm: Algorithm) -> Problem:
-    return problem if algorithm.prepare is None else algorithm.prepare(problem)
 
 
 def _measure(lifting: Lifting, problem: Problem, schedule: Array) -> dict[str, Array]:

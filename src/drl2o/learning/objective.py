@@ -17,21 +17,18 @@ def lifting_for(recipe: Recipe, algorithm: Algorithm, problem: Problem) -> Lifti
     return Lifting(algorithm, recipe.loss, metric, recipe.norm, recipe.tight_class)
 
 
-def radius_for(method: str, epsilon: float | None) -> float:
+def radius_for(method: str, epsilon: float) -> float:
     """The three methods are one objective at three radii."""
-    if method == "dr-l2o":
-        if epsilon is None:
-            raise InputError("dr-l2o needs a radius epsilon")
-        return float(epsilon)
-    if method not in ("l2o", "opt-pep"):
-        raise InputError(f"unknown method '{method}': give dr-l2o, l2o or opt-pep")
-    return 0.0 if method == "l2o" else np.inf
+    radii = {"dr-l2o": epsilon, "l2o": 0.0, "opt-pep": np.inf}
+    if method not in radii:
+        raise InputError(f"unknown method '{method}': give {', '.join(radii)}")
+    return float(radii[method])
 
 
 def validation_loss(
     recipe: Recipe, algorithm: Algorithm, problem: Problem, schedule: np.ndarray
 ) -> float:
-    """The mean final loss in the recipe's metric."""
+    """The mean final loss in the recipe's metric, on a problem that the algorithm has prepared."""
     final = Lifting(algorithm, "final", lifting_for(recipe, algorithm, problem).metric)
     return float(_mean_loss(final, problem, schedule))
 

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+MAX_HORIZON = 64
+
 Method = Literal["l2o", "dr-l2o", "opt-pep"]
 Start = Literal["flat", "long_steps", "chebyshev"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]

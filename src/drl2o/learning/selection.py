@@ -7,7 +7,7 @@ import pandas as pd
 from drl2o.errors import InputError
 from drl2o.learning.objective import validation_loss
 from drl2o.learning.recipes import Recipe
-from drl2o.learning.training import Run
+from drl2o.learning.runs import Run
 from drl2o.pep.contracts import Algorithm
 from drl2o.problems.base import Problem
 
@@ -33,7 +33,7 @@ def select(
         if problem is None:
             table[column] = float("nan")
         else:
-            problem = algorithm.prepare(problem) if algorithm.prepare else problem
+            problem = algorithm.prepared(problem)
             table[column] = [validation_loss(recipe, algorithm, problem, r.schedule) for r in runs]
     criterion = "validation_loss"
     if recipe.selection == "stress":

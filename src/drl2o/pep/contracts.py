@@ -80,4 +80,13 @@ class Algorithm:
     standard: Design  # the textbook schedule, which converges
     start: Design | None = None  # the flat start of training, if not `standard`
     known: tuple[Design, ...] = ()  # other starts, which a recipe asks for by name
-    prepare: Callable[[Any], Any] | None = None  # adds arrays; such a method has no PEP
+    prepare: Callable[[Any], Any] | None = None  # adds arrays that `run` reads directly
+
+    @property
+    def has_pep(self) -> bool:
+        """Whether `run` uses the oracles alone, as the symbolic run needs."""
+        return self.prepare is None
+
+    def prepared(self, problem: Any) -> Any:
+        """The problem with the arrays that `run` reads."""
+        return problem if self.prepare is None else self.prepare(problem)

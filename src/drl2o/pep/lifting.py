@@ -120,7 +120,7 @@ class Lifting:
         return oracles, sum(w * problem.measure(oracles, x, self.metric) for w, x in terms)
 
     def _layout(self, problem: Instances, schedule: Array) -> Layout:
-        if self.algorithm.prepare is not None:
+        if not self.algorithm.has_pep:
             raise InputError(f"{self.algorithm.name} has no PEP: only L2O can train it")
         tape = SymbolicTape()
         jax.eval_shape(lambda: self._run(problem, tape, {}, np.ones(schedule.shape))[1])

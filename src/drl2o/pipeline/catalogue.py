@@ -50,12 +50,6 @@ FIGURES = {
 TABLES = {"table1": "quadratic", "table2": "lasso", "table3": "inpainting"}
 
 
-def label(method: str) -> str:
-    """The printed name of a method or a baseline."""
-    plain = ("constant", "silver", "chebyshev", "nesterov")
-    return method.capitalize() if method in plain else method.upper()
-
-
 def figure_named(name: str) -> Figure:
     """One of the paper's figures, or `<experiment>-<kind>`."""
     experiment, _, kind = name.partition("-")

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from drl2o.pipeline import tables
-from drl2o.pipeline.catalogue import label
+from drl2o.plots.labels import label
 
 RESAMPLES = 2000
 SLACK = 0.01  # allowed between risks, since training stops short of the infimum

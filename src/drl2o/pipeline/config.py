@@ -18,7 +18,7 @@ from pydantic import (
 
 from drl2o.errors import InputError
 from drl2o.experiments import Experiment, get_experiment
-from drl2o.learning.recipes import RECIPES, Count, Positive, Recipe
+from drl2o.learning.recipes import MAX_HORIZON, RECIPES, Count, Positive, Recipe
 from drl2o.pipeline.sources import PACKAGE
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ def _known_method(name: str) -> str:
 
 Many = Annotated[list[T], BeforeValidator(_listed), AfterValidator(lambda v: [*dict.fromkeys(v)])]
 Some = Annotated[Many[T], Field(min_length=1)]
-Horizon = Annotated[int, Field(ge=1, le=64)]  # the longest schedule that a file may hold
+Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+$")]
 Folder = Annotated[str, Field(pattern=r"^[^{}]+$")]
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from drl2o.files import replacing, write_text
 from drl2o.pipeline import storage
 
 
@@ -23,7 +24,7 @@ def publish(
     before = json.loads(record.read_text())["files"] if record.exists() else []
     copy(output, published, files)
     whole = {**manifest, "versions": storage.versions(), "files": names}
-    storage.write_text(record, json.dumps(whole, indent=1, ensure_ascii=False) + "\n")
+    write_text(record, json.dumps(whole, indent=1, ensure_ascii=False) + "\n")
     for stale in (published / name for name in set(before) - set(names)):
         if stale.resolve().is_relative_to(published.resolve()):
             stale.unlink(missing_ok=True)
@@ -31,7 +32,7 @@ def publish(
 
 def copy(output: Path, published: Path, files: Iterable[Path]) -> None:
     for file in files:
-        with storage.replacing(published / file) as scratch:
+        with replacing(published / file) as scratch:
             shutil.copyfile(output / file, scratch)
 
 

@@ -1,8 +1,6 @@
 """The files between the stages: trees of arrays in HDF5, each with its provenance."""
 
-import glob
 import json
-import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +12,7 @@ import h5py
 import numpy as np
 
 from drl2o.errors import InputError
+from drl2o.files import replacing
 
 FORMAT_VERSION = 1
 PACKAGES = ("drl2o", "jax", "jaxlib", "optax", "numpy", "scipy", "clarabel", "h5py")
@@ -21,23 +20,6 @@ PACKAGES = ("drl2o", "jax", "jaxlib", "optax", "numpy", "scipy", "clarabel", "h5
 
 def versions() -> dict[str, str]:
     return {"python": sys.version.split()[0]} | {name: version(name) for name in PACKAGES}
-
-
-@contextmanager
-def replacing(path: str | Path) -> Iterator[Path]:
-    """A scratch path that becomes `path` only once it is whole and on the disk."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
-        abandoned.unlink(missing_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def write(path: str | Path, tree: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
@@ -57,11 +39,6 @@ def read(path: str | Path, group: str = "/") -> dict[str, Any]:
     """The tree below `group`. A data frame comes back as a dictionary of columns."""
     with _opened(path) as file:
         return _read_group(file[group])
-
-
-def write_text(path: str | Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
 
 
 def settings(path: str | Path) -> dict[str, Any]:

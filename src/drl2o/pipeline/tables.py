@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from drl2o.files import write_text
 from drl2o.pipeline import storage
 
 SCHEDULE_KEYS = ["seed", "horizon", "method", "epsilon", "selected"]
@@ -97,7 +98,7 @@ def markdown(table: pd.DataFrame) -> str:
 
 def write_csv(path: str | Path, table: pd.DataFrame, exact: bool = False) -> None:
     """Seven significant digits, or all of them if `exact`."""
-    storage.write_text(path, table.to_csv(index=False, float_format=None if exact else "%.7g"))
+    write_text(path, table.to_csv(index=False, float_format=None if exact else "%.7g"))
 
 
 def read_csv(path: str | Path) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from drl2o.pipeline.catalogue import label
+from drl2o.plots.labels import label
 
 HORIZONS = (1, 5, 10, 15)
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from drl2o.pipeline.catalogue import label
 from drl2o.plots import style
+from drl2o.plots.labels import label
 from drl2o.plots.style import Titles
 
 GIVEN = {"original": "Original", "corrupted": "Corrupted", "optimum": "LP optimum"}

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from PIL import Image
 
-from drl2o.pipeline import storage
-from drl2o.pipeline.catalogue import label
+from drl2o.files import replacing
+from drl2o.plots.labels import label
 
 Titles = Mapping[str, str]
 
@@ -114,7 +114,7 @@ def save(figure: Figure, paths: Iterable[str], note: str = "") -> None:
         _label_short_log_axes(axes)
     for path in paths:
         suffix = Path(path).suffix[1:]
-        with storage.replacing(path) as scratch:
+        with replacing(path) as scratch:
             undated = {"CreationDate": None} if suffix == "pdf" else {}
             figure.savefig(scratch, format=suffix, metadata=undated)
             if suffix == "png" and not figure.axes[0].images:

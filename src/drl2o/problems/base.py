@@ -8,16 +8,14 @@ from typing import Any, ClassVar, Self
 import jax
 import numpy as np
 
+from drl2o.compiled import make_room
 from drl2o.errors import InputError
 from drl2o.pep.contracts import Constants, Instances
-from drl2o.problems.arrays import Spec, numeric, split
+from drl2o.problems.arrays import Spec, split
+from drl2o.problems.constants import checked, class_of, covers
 
 Arrays = dict[str, np.ndarray]
 
-RADIUS_MARGIN = 0.1
-ROUNDING = 1e-9  # the share by which an instance may exceed a constant and still be inside
-SINGLE_PRECISION = 1e-6  # the share by which a stated constant gives way to cover float32 data
-SCALE_LIMIT = 1e60  # of R and L·R, whose fourth powers must stay finite
 CHUNK_INSTANCES = 50
 CHUNK_BYTES = 2**23
 
@@ -45,7 +43,7 @@ class Problem(Instances):
         stated = cls._constants_in(arrays)
         problem = cls.unsolved(arrays).solved()
         flags = np.array([field in stated for field in Constants._fields])
-        constants = _constants(problem.own_constants(), stated)
+        constants = class_of(problem.own_constants(), stated)
         return replace(problem, shared=problem.shared | {"stated": flags}, constants=constants)
 
     @classmethod
@@ -118,6 +116,7 @@ class Problem(Instances):
 
         The last chunk is padded, so data sets of any length share one compiled shape.
         """
+        make_room()
         instance_bytes = sum(array[0].nbytes for array in self.each.values())
         size = np.clip(CHUNK_BYTES // instance_bytes, 1, CHUNK_INSTANCES)
         count = len(self)
@@ -143,15 +142,15 @@ class Problem(Instances):
     def in_class(self, named: Mapping[str, Any]) -> Self:
         """A copy that takes from `named` the constants that its own data left out."""
         chosen = self._constants_in(named) | self.stated_constants()
-        return self.with_constants(_constants(self.own_constants(), chosen))
+        return self.with_constants(class_of(self.own_constants(), chosen))
 
     def inside(self) -> np.ndarray:
         """For each instance, whether the class covers it."""
-        return np.all(list(self._covered().values()), axis=0)
+        return np.all(list(covers(self.constants, self.own_constants()).values()), axis=0)
 
     def require_inside(self) -> None:
         """Raise unless the class covers every instance, as each certificate assumes."""
-        for field, covered in self._covered().items():
+        for field, covered in covers(self.constants, self.own_constants()).items():
             if not covered.all():
                 own = getattr(self.own_constants(), field)
                 worst = int(own.argmin() if field == "mu" else own.argmax())
@@ -166,17 +165,9 @@ class Problem(Instances):
     @classmethod
     def _constants_in(cls, named: Mapping[str, Any]) -> dict[str, float]:
         return {
-            field: _stated(name, named[name], may_be_zero=field == "mu")
+            field: checked(name, named[name], may_be_zero=field == "mu")
             for field, name in cls.constant_names.items()
             if name in named
-        }
-
-    def _covered(self) -> Arrays:
-        own, stated = self.own_constants(), self.constants
-        return {
-            "L": stated.L * (1 + ROUNDING) >= own.L,
-            "mu": own.mu >= stated.mu - ROUNDING * stated.L,
-            "radius": own.radius <= stated.radius * (1 + ROUNDING),
         }
 
 
@@ -188,33 +179,3 @@ def require_optimal(residual: np.ndarray, limit: float, complaint: str) -> None:
             f"instance {worst}: {complaint} (optimality residual {residual[worst]:.1e}, "
             f"limit {limit:g})"
         )
-
-
-def _constants(own: Constants, stated: Mapping[str, float]) -> Constants:
-    tight = Constants(own.L.max(), own.mu.min(), own.radius.max())
-    L = stated.get("L", tight.L or 1.0)
-    mu = stated.get("mu", min(tight.mu, 0.9 * L))  # a thinner class is hard to solve over
-    radius = stated.get("radius", (1 + RADIUS_MARGIN) * tight.radius or 1.0)
-    if mu > L * (1 + SINGLE_PRECISION):
-        raise InputError(f"mu = {mu:g} is larger than L = {L:g}")
-    if not all(1 / SCALE_LIMIT <= size <= SCALE_LIMIT for size in (radius, L * radius)):
-        raise InputError(
-            f"radius = {radius:g} and L·radius = {L * radius:g} must lie between "
-            f"{1 / SCALE_LIMIT:g} and {SCALE_LIMIT:g}: rescale the data"
-        )
-    if L < tight.L <= L * (1 + SINGLE_PRECISION):
-        L = tight.L
-    if mu > tight.mu >= mu - L * SINGLE_PRECISION:
-        mu = tight.mu
-    if radius < tight.radius <= radius * (1 + SINGLE_PRECISION):
-        radius = tight.radius
-    # The interpolation condition divides by L − μ; lowering μ only enlarges the class.
-    return Constants(float(L), float(min(mu, 0.999 * L)), float(radius))
-
-
-def _stated(name: str, value: Any, may_be_zero: bool) -> float:
-    array = numeric(name, value)
-    if array.size != 1 or array.item() < 0 or (array.item() == 0 and not may_be_zero):
-        found = array.item() if array.size == 1 else f"an array of shape {array.shape}"
-        raise InputError(f"'{name}' must be one positive number, not {found}")
-    return array.item()

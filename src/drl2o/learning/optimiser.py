@@ -1,0 +1,68 @@
+"""Move a stack of schedules [runs, K, columns] along their gradients, keeping them positive."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from drl2o.learning.recipes import Recipe
+from drl2o.learning.runs import Group
+
+
+@dataclass(frozen=True)
+class Optimiser:
+    """The recipe's clipped AdamW, or `custom`, on the logarithms or roots of the schedules."""
+
+    recipe: Recipe
+    custom: optax.GradientTransformation | None
+
+    def begin(self, schedules: np.ndarray) -> tuple[np.ndarray, Any]:
+        """The parameters of these schedules, and optax's first state."""
+        parameters = np.log(schedules) if self.recipe.parameters == "log" else np.sqrt(schedules)
+        init = (self.custom or _adamw(1.0, 0.0, 1.0)).init
+        return parameters, jax.jit(jax.vmap(init))(parameters)
+
+    def schedules(self, parameters: np.ndarray) -> np.ndarray:
+        return np.exp(parameters) if self.recipe.parameters == "log" else parameters**2
+
+    def slope(self, parameters: np.ndarray, risk: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """The objective's gradient in the parameters, from the risk's in the schedules."""
+        stretch = np.exp(parameters) if self.recipe.parameters == "log" else 2 * parameters
+        if self.recipe.log_objective:
+            return gradient * stretch / np.maximum(risk, np.finfo(float).tiny)[:, None, None]
+        return gradient * stretch
+
+    def update(self, group: Group, slope: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, Any]:
+        """The next parameters and state. A run whose slope is not `usable` stays where it is."""
+        rates, decays, _ = np.array(group.settings).T
+        clips = np.full_like(rates, self.recipe.clip)
+        settings = rates * self._annealing(group.step), decays, clips
+        current = group.parameters, group.optimiser_state
+        return jax.device_get(_update(self.custom, current, slope, usable, settings))
+
+    def _annealing(self, step: int) -> float:
+        """A linear warm-up to 1, then a cosine down to 0."""
+        warmup = int(self.recipe.warmup * self.recipe.steps)
+        if step < warmup:
+            return (step + 1) / warmup
+        return (1 + np.cos(np.pi * (step - warmup) / (self.recipe.steps - warmup))) / 2
+
+
+def _adamw(rate: Any, decay: Any, clip: Any) -> optax.GradientTransformation:
+    return optax.chain(optax.clip_by_global_norm(clip), optax.adamw(rate, weight_decay=decay))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(jax.vmap, in_axes=(None, 0, 0, 0, 0))
+def _update(
+    optimiser: Any, current: tuple, gradient: Array, usable: Array, settings: tuple
+) -> tuple:
+    parameters, state = current
+    updates, state = (optimiser or _adamw(*settings)).update(gradient, state, parameters)
+    following = optax.apply_updates(parameters, updates), state
+    return jax.tree.map(lambda new, old: jnp.where(usable, new, old), following, current)

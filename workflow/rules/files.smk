@@ -1,0 +1,129 @@
+"""The files that each rule reads: results of other rules, and source code."""
+
+from types import SimpleNamespace
+
+from drl2o.pipeline.catalogue import figure_named, figures_of
+from drl2o.pipeline.sources import PACKAGE, closure, plugin
+
+
+def code(script, *kinds):
+    """An input function: the script, the modules it imports, and the plug-ins of these kinds."""
+
+    def files(w):
+        plugins = [file for kind in kinds for file in plugin_files(w, kind)]
+        return closure(ROOT / "scripts" / script, *plugins)
+
+    return files
+
+
+def plugin_files(w, kind):
+    if kind == "experiment":
+        return [plugin("experiments", study(w).source)]
+    if kind == "problem":
+        return [plugin("problems", study(w).experiment().problem)]
+    if kind == "baselines":
+        return sorted((PACKAGE / "algorithms").glob("*.py"))
+    methods = [w.run.partition("=")[0]] if "run" in w.keys() else study(w).methods
+    return [plugin("algorithms", study(w).trainee(method)[1]) for method in methods]
+
+
+def cells(name, experiment, recipe):
+    """The file `name` of each seed and horizon."""
+    horizons = CONFIG.horizons(experiment, recipe)
+    wildcards = dict(experiment=experiment, recipe=recipe, seed=CONFIG.seeds, horizon=horizons)
+    return expand(CELL / name, **wildcards)
+
+
+def summaries(name, plan=PLAN):
+    return [OUT / experiment / recipe / name for experiment, recipe in plan]
+
+
+def run_names(w):
+    """A cell's training jobs: `l2o`, `dr-l2o=0.01` and so on."""
+    radii = [f"={epsilon!r}" for epsilon in dict.fromkeys(recipe_of(w).epsilons)]
+    return [m + radius for m in study(w).methods for radius in (radii if m == "dr-l2o" else [""])]
+
+
+def stressed_file(w):
+    recipe = recipe_of(w)
+    return DATA / f"stressed-{recipe.stress!r}.h5" if recipe.selection == "stress" else []
+
+
+def figure_data(w, folder=OUT):
+    figure = figure_named(w.figure)
+    if figure.shows_images:
+        wildcards = dict(experiment=figure.experiment, recipe=w.recipe, seed=CONFIG.seeds[0])
+        return expand(RUNS / "reconstructions.h5", **wildcards)
+    return [folder / figure.experiment / w.recipe / f"{name}.csv" for name in figure.reads]
+
+
+def last_selection(w):
+    return RUNS / f"K{CONFIG.horizons(w.experiment, w.recipe)[-1]}" / "selection.h5"
+
+
+def planned_figures(experiment, recipe):
+    entry = CONFIG.experiments[experiment]
+    return figures_of(experiment, has_sweep=bool(entry.sweep), robust="dr-l2o" in entry.methods)
+
+
+def figure_files(plan=PLAN, folder="figures", keep=lambda name: True):
+    return [
+        OUT / folder / recipe / f"{name}.{suffix}"
+        for experiment, recipe in plan
+        for name in planned_figures(experiment, recipe)
+        for suffix in ("pdf", "png")
+        if keep(name)
+    ]
+
+
+def table_files(plan=PLAN, keep=lambda name: True):
+    return [
+        OUT / "tables" / recipe / f"{name}.{suffix}"
+        for experiment, recipe in plan
+        for name in TABLES
+        for suffix in ("csv", "md", "tex")
+        if TABLES[name] == experiment and keep(name)
+    ]
+
+
+def claim_files(experiments=EXPERIMENTS):
+    names = ["claims.csv", "claims.md", "step_times.md"]
+    return [OUT / experiment / name for experiment in experiments for name in names]
+
+
+def of_each_recipe(name):
+    """An input function: the file `name` of each cell of an experiment."""
+    return lambda w: [f for r in recipes_of(w.experiment) for f in cells(name, w.experiment, r)]
+
+
+def publication(experiment):
+    """The files to publish, which leave out the pictures that show images of a data set."""
+    plan = [pair for pair in PLAN if pair[0] == experiment]
+    names = ["losses.csv", "losses.md", "schedules.csv", "certificates.csv", "radii.csv", "times.csv"]
+    return [
+        *(file for name in names for file in summaries(name, plan)),
+        *figure_files(plan, keep=lambda name: not figure_named(name).shows_images),
+        *table_files(plan),
+        *claim_files([experiment]),
+    ]
+
+
+def timed_outputs(w):
+    """The outputs of an experiment's data, training, evaluation and certificate jobs."""
+    files = [DATA / "training.h5", DATA / "held_out.h5"]
+    files = expand(files, experiment=w.experiment, seed=CONFIG.seeds)
+    for recipe in recipes_of(w.experiment):
+        runs = run_names(SimpleNamespace(experiment=w.experiment, recipe=recipe))
+        for name in ["selection", "evaluation", "certificates", *(f"train/{run}" for run in runs)]:
+            files += cells(f"{name}.h5", w.experiment, recipe)
+    return files
+
+
+def published_plan():
+    """The planned pairs that have published results."""
+    return [(e, r) for e, r in PLAN if (PUBLISHED / e / r / "schedules.csv").exists()]
+
+
+def require_published(w):
+    """An input function that explains why there is nothing to do."""
+    return [] if published_plan() else [PUBLISHED / PLAN[0][0] / PLAN[0][1] / "schedules.csv"]

@@ -1,0 +1,92 @@
+"""Each job's settings, as one plain dictionary: Snakemake reruns the job when it changes."""
+
+from drl2o.pipeline.catalogue import figure_named
+
+SELECTION_SETTINGS = {"epsilons", "stress", "slack"}  # which a training job does not read
+
+
+def source_settings(w):
+    return {"source": study(w).source, "data": study(w).experiment().model_dump(mode="json")}
+
+
+def training_sets_settings(w):
+    sizes = study(w).sizes.model_dump(include={"train", "validation", "reference"})
+    return source_settings(w) | sizes | {"seed": int(w.seed)}
+
+
+def held_out_settings(w):
+    return {"source": study(w).source, "sets": study(w).held_out(), "seed": int(w.seed)}
+
+
+def stress_settings(w):
+    problem = study(w).experiment().problem
+    return {"problem": problem, "stress": float(w.stress), "seed": int(w.seed)}
+
+
+def train_settings(w):
+    name, _, radius = w.run.partition("=")
+    method, algorithm = study(w).trainee(name)
+    return {
+        "name": name,
+        "method": method,
+        "algorithm": algorithm,
+        "epsilon": float(radius) if radius else None,
+        "horizon": int(w.horizon),
+        "recipe": recipe_of(w).model_dump(mode="json", exclude=SELECTION_SETTINGS),
+        "backend": CONFIG.backend,
+        "seed": int(w.seed),
+    }
+
+
+def cell_settings(w):
+    cell = {"horizon": int(w.horizon)} if "horizon" in w.keys() else {}
+    return cell | {
+        "recipe_name": w.recipe,
+        "algorithms": {method: study(w).trainee(method)[1] for method in study(w).methods},
+        "recipe": recipe_of(w).model_dump(mode="json"),
+        "seed": int(w.seed),
+    }
+
+
+def certify_settings(w):
+    extra = {"shifts": list(study(w).shifts()), "backend": CONFIG.backend}
+    return cell_settings(w) | CONFIG.certificates.model_dump() | extra
+
+
+def summary_settings(w):
+    return {"tolerances": study(w).tolerances}
+
+
+def figure_settings(w):
+    figure = figure_named(w.figure)
+    entry = CONFIG.experiments[figure.experiment]
+    recipe = CONFIG.recipe(figure.experiment, w.recipe)
+    notes = [entry.experiment().caveat(), f"Recipe: {w.recipe}."]
+    if recipe.margin:
+        notes.append(
+            f"It trains on a class widened by {recipe.margin:.0%}; "
+            "a shift that stays inside that class is covered by the margin."
+        )
+    titles = {name: shift.title for name, shift in entry.shifts().items()}
+    return {
+        "kind": figure.kind,
+        "caption": figure.caption,
+        "titles": titles | ({"sweep": entry.sweep.title} if entry.sweep else {}),
+        "note": " ".join(filter(None, notes)),
+    }
+
+
+def publish_settings(w):
+    recipes = recipes_of(w.experiment)
+    return {
+        "experiment": w.experiment,
+        "output": str(OUT),
+        "published": str(PUBLISHED),
+        "checkout": str(ROOT),
+        "configuration": {
+            **CONFIG.model_dump(mode="json", include={"seeds", "backend", "certificates"}),
+            "experiment": study(w).model_dump(mode="json", exclude={"recipes", "horizons"}),
+            "horizons": {r: CONFIG.horizons(w.experiment, r) for r in recipes},
+            "recipes": {r: CONFIG.recipe(w.experiment, r).model_dump(mode="json") for r in recipes},
+        },
+    }
