@@ -7,7 +7,7 @@ settings = job.start(snakemake)
 from pathlib import Path
 
 from drl2o.files import write_text
-from drl2o.pipeline import claims, storage, tables, timing
+from drl2o.pipeline import claims, criteria, storage, tables, timing
 
 
 def of_recipe(paths: list[str], recipe: str) -> list[str]:
@@ -19,12 +19,14 @@ times = {Path(path).parent.name: tables.read_csv(path) for path in snakemake.inp
 evidence = {}
 for recipe in times:
     certified = of_recipe(snakemake.input.certificates, recipe)
-    evidence[recipe] = claims.Evidence(
+    quadratics = of_recipe(snakemake.input.quadratics, recipe)
+    evidence[recipe] = criteria.Evidence(
         tables.gather(of_recipe(snakemake.input.evaluations, recipe), "instances"),
         tables.gather(certified, "certificates"),
         tables.gather(certified, "radii"),
         tables.gather(certified, "test"),
         settings["tolerances"],
+        tables.gather(quadratics, "instances") if quadratics else None,
     )
 
 table = claims.check(experiment, evidence)

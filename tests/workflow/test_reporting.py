@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from drl2o.pipeline import claims, job, tables, timing
+from drl2o.pipeline import claims, criteria, job, tables, timing
 from drl2o.plots import curves, images, style
 
 EPSILON = {"l2o": 0.0, "dr-l2o": 0.1, "opt-pep": np.inf}
@@ -28,7 +28,7 @@ def instances(scales, seeds=(0,), groups=40):
 
 def finding(rows, *criterion):
     empty = pd.DataFrame()
-    return claims.compare(*criterion).check(claims.Evidence(rows, empty, empty, empty, [0.5]))
+    return criteria.compare(*criterion).check(criteria.Evidence(rows, empty, empty, empty, [0.5]))
 
 
 def test_a_diverged_run_stays_in_the_mean_and_is_unsolved():
@@ -49,7 +49,7 @@ def test_a_diverged_run_stays_in_the_mean_and_is_unsolved():
 )
 def test_verdicts_follow_the_interval(scale, verdict):
     rows = instances({"dr-l2o": scale, "l2o": 1.0})
-    found = finding(rows, "loss", "dr-l2o", "l2o", "test", claims.EVERY, claims.BELOW_ONE)
+    found = finding(rows, "loss", "dr-l2o", "l2o", "test", criteria.EVERY, criteria.BELOW_ONE)
     assert found.verdict == verdict
     assert found.low <= found.value * (1 + 1e-9) and found.value <= found.high * (1 + 1e-9)
 
@@ -58,14 +58,14 @@ def test_dependent_instances_widen_the_interval():
     scales, widths = {"dr-l2o": np.tile([0.2, 0.6, 1.0, 1.4], 10), "l2o": 1.0}, []
     for groups in (40, 4):
         rows = instances(scales, groups=groups)
-        found = finding(rows, "loss", "dr-l2o", "l2o", "test", claims.EVERY, claims.BELOW_ONE)
+        found = finding(rows, "loss", "dr-l2o", "l2o", "test", criteria.EVERY, criteria.BELOW_ONE)
         widths.append(found.high - found.low)
     assert widths[1] > 2 * widths[0]
 
 
 def test_a_claim_about_a_method_that_did_not_run_is_not_checked():
     rows = instances({"l2o": 1.0})
-    found = finding(rows, "solved", "dr-l2o", "l2o", "test", claims.EVERY, claims.POSITIVE)
+    found = finding(rows, "solved", "dr-l2o", "l2o", "test", criteria.EVERY, criteria.POSITIVE)
     assert found.verdict == "not checked"
 
 
@@ -83,9 +83,46 @@ def test_proposition_2(robust, verdicts):
         {"seed": 0, "horizon": 1, "method": ["l2o", "dr-l2o", "dr-l2o", "opt-pep"]}
         | {"epsilon": [0, 1, 2, np.inf], "robust": [7, *robust, 4], "empirical": 1, "worst_case": 5}
     )
-    evidence = claims.Evidence(None, None, radii, None, [])
-    about = [criterion for source, _, criterion in claims.GENERAL if source == "Proposition 2"]
+    evidence = criteria.Evidence(None, None, radii, None, [])
+    about = next(checks for key, checks in claims.GENERAL.items() if key[0] == "Proposition 2")
     assert [criterion.check(evidence).verdict for criterion in about] == verdicts
+
+
+def test_for_most_horizons_ignores_one_horizon_that_decides_the_mean():
+    rows = instances({"dr-l2o": 2.0, "l2o": 1.0})
+    rows.loc[(rows["method"] == "l2o") & (rows["horizon"] == 3), "loss"] = 1e9
+    most, mean = (
+        finding(rows, measure, "dr-l2o", "l2o", "test", criteria.EVERY, criteria.ABOVE_ONE)
+        for measure in ("most", "loss")
+    )
+    assert (most.value, most.verdict, mean.verdict) == (pytest.approx(2), "holds", "fails")
+
+
+def test_the_trend_is_from_the_middle_horizon_to_the_last():
+    evidence = criteria.Evidence(instances({"l2o": 1.0}), None, None, None, [])
+    found = criteria.trend("l2o", criteria.ABOVE_ONE).check(evidence)
+    assert (found.value, found.verdict) == (pytest.approx(2 / 3), "fails")
+
+
+def test_two_experiments_are_compared_on_independent_resamples():
+    def degraded(factor):
+        rows = instances({"l2o": 1.0})
+        return rows.assign(loss=rows["loss"] * np.where(rows["set"] == "shifted", factor, 1))
+
+    check = criteria.degrades_more_than_on_quadratics("l2o").check
+    evidence = criteria.Evidence(degraded(30), None, None, None, [])
+    found = check(evidence._replace(quadratics=degraded(10).query("group < 25")))
+    assert found.verdict == "holds" and found.low < 2.8 < found.value < 3.2 < found.high
+    assert check(evidence).verdict == "not checked"
+
+
+@pytest.mark.parametrize(("worst_case", "verdict"), [(2.0, "holds"), (1.0, "fails")])
+def test_theorem_2_is_checked_at_its_worst_horizon(worst_case, verdict):
+    bounds = pd.DataFrame({"seed": 0, "horizon": [1, 2, 3], "method": "opt-pep"})
+    test = instances({"dr-l2o": 1.0}).query("set == 'test'")
+    evidence = criteria.Evidence(None, bounds.assign(worst_case=worst_case), None, test, [])
+    found = criteria.under_bound("opt-pep", "worst_case", "").check(evidence)
+    assert (found.value, found.verdict) == (pytest.approx(1.5 / worst_case), verdict)
 
 
 def test_step_times_pool_the_seeds_and_stand_beside_the_papers():

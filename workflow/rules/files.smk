@@ -1,4 +1,4 @@
-"""The files that each rule reads: results of other rules, and source code."""
+"""The files that the jobs read and write, source code included."""
 
 from types import SimpleNamespace
 
@@ -94,6 +94,12 @@ def claim_files(experiments=EXPERIMENTS):
 def of_each_recipe(name):
     """An input function: the file `name` of each cell of an experiment."""
     return lambda w: [f for r in recipes_of(w.experiment) for f in cells(name, w.experiment, r)]
+
+
+def compared_quadratics(w):
+    """Section 6.2 compares LASSO with the quadratics, which can be checked if both are to run."""
+    recipes = recipes_of("quadratic") if w.experiment == "lasso" else []
+    return [file for recipe in recipes for file in cells("evaluation.h5", "quadratic", recipe)]
 
 
 def publication(experiment):

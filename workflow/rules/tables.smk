@@ -84,6 +84,7 @@ rule check_claims:
     input:
         evaluations=of_each_recipe("evaluation.h5"),
         certificates=of_each_recipe("certificates.h5"),
+        quadratics=compared_quadratics,
         times=lambda w: [SUMMARY.parent / r / "times.csv" for r in recipes_of(w.experiment)],
         code=code("check_claims.py"),
     output:
