@@ -140,6 +140,13 @@ def test_published_results_redraw_and_reevaluate_without_training(finished, resu
     assert (finished.work / figure).read_bytes() == published.read_bytes()
     again = pd.read_csv(finished.work / "fresh/quadratic/seed-0/tuned/reevaluated.csv")
     assert len(again) > 20 and again["agrees"].all()
+    verdict = (finished.work / "fresh/reevaluated.md").read_text().splitlines()[-1].split("|")
+    assert [cell.strip() for cell in verdict[1:6]] == [
+        "quadratic",
+        "0",
+        "tuned",
+        *[str(len(again))] * 2,
+    ]
     assert not list((finished.work / "fresh").rglob("train"))
 
 

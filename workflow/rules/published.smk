@@ -78,7 +78,20 @@ rule reevaluate_schedules:
 rule reevaluate:
     input:
         require_published,
-        [
-            expand(RUNS / "reevaluated.csv", experiment=e, recipe=r, seed=CONFIG.seeds)
+        tables=[
+            file
             for e, r in published_plan()
+            for file in expand(RUNS / "reevaluated.csv", experiment=e, recipe=r, seed=CONFIG.seeds)
         ],
+        code=code("compare_reevaluated.py"),
+    output:
+        OUT / "reevaluated.md",
+    log:
+        OUT / "logs" / "reevaluated.log",
+    localrule: True
+    message:
+        MESSAGE
+    conda:
+        ENVIRONMENT
+    script:
+        "../../scripts/compare_reevaluated.py"
