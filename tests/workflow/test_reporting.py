@@ -88,14 +88,11 @@ def test_proposition_2(robust, verdicts):
     assert [criterion.check(evidence).verdict for criterion in about] == verdicts
 
 
-def test_for_most_horizons_ignores_one_horizon_that_decides_the_mean():
+def test_one_horizon_does_not_decide_a_ratio():
     rows = instances({"dr-l2o": 2.0, "l2o": 1.0})
     rows.loc[(rows["method"] == "l2o") & (rows["horizon"] == 3), "loss"] = 1e9
-    most, mean = (
-        finding(rows, measure, "dr-l2o", "l2o", "test", criteria.EVERY, criteria.ABOVE_ONE)
-        for measure in ("most", "loss")
-    )
-    assert (most.value, most.verdict, mean.verdict) == (pytest.approx(2), "holds", "fails")
+    found = finding(rows, "loss", "dr-l2o", "l2o", "test", criteria.EVERY, criteria.ABOVE_ONE)
+    assert (found.value, found.verdict) == (pytest.approx(2), "holds")
 
 
 def test_the_trend_is_from_the_middle_horizon_to_the_last():

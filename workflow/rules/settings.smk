@@ -62,6 +62,8 @@ def figure_settings(w):
     entry = CONFIG.experiments[figure.experiment]
     recipe = CONFIG.recipe(figure.experiment, w.recipe)
     notes = [entry.experiment().caveat(), f"Recipe: {w.recipe}."]
+    if recipe.metric not in ("gap", "auto") or (recipe.metric, entry.algorithm) == ("auto", "pdhg"):
+        notes.append("It does not train on the gap, which is the loss that is evaluated.")
     if recipe.margin:
         notes.append(
             f"It trains on a class widened by {recipe.margin:.0%}; "

@@ -64,8 +64,8 @@ OF_EXPERIMENT: dict[str, Claims] = {
     },
     "lasso": {
         ("Figure 1", "In distribution, DR-L2O lies between L2O and OPT-PEP for most K"): [
-            compare("most", DR, L2O, "test", EVERY, ABOVE_ONE),
-            compare("most", DR, PEP, "test", EVERY, BELOW_ONE),
+            compare("loss", DR, L2O, "test", EVERY, ABOVE_ONE),
+            compare("loss", DR, PEP, "test", EVERY, BELOW_ONE),
         ],
         ("Figure 1", "Shifted, L2O degrades and OPT-PEP stays robust"): [
             _lower_when_shifted(PEP, L2O)

@@ -49,15 +49,11 @@ class Criterion(NamedTuple):
 
 
 def _mean_ratio(a: np.ndarray, b: np.ndarray) -> float:
-    return _geometric_mean(a.mean(axis=1) / b.mean(axis=1))
-
-
-def _median_ratio(a: np.ndarray, b: np.ndarray) -> float:
     return np.median(a.mean(axis=1) / b.mean(axis=1)).item()
 
 
 def _low_ratio(a: np.ndarray, b: np.ndarray) -> float:
-    return _geometric_mean(np.quantile(a, 0.1, axis=1) / np.quantile(b, 0.1, axis=1))
+    return np.median(np.quantile(a, 0.1, axis=1) / np.quantile(b, 0.1, axis=1)).item()
 
 
 def _difference(a: np.ndarray, b: np.ndarray) -> float:
@@ -67,7 +63,6 @@ def _difference(a: np.ndarray, b: np.ndarray) -> float:
 # By name: the words, the column, and the statistic of two arrays [horizons, instances].
 MEASURES = {
     "loss": ("mean loss, {} / {}", "loss", _mean_ratio),
-    "most": ("median over K of mean loss, {} / {}", "loss", _median_ratio),
     "q10": ("10th quantile, {} / {}", "loss", _low_ratio),
     "solved": ("fraction solved, {} − {}", "solved", _difference),
     "psnr": ("PSNR in dB, {} − {}", "psnr", _difference),
@@ -83,7 +78,7 @@ EVERY, HIGHER, LARGEST = SCOPES
 def compare(
     measure: str, first: str, second: str, name: str, scope: str, wanted: Range
 ) -> Criterion:
-    """Two methods on the set `name`. Ratios are geometric means over K."""
+    """Two methods on the set `name`. A ratio is the median over K, which no one K can decide."""
     words, column, statistic = MEASURES[measure]
 
     def check(evidence: Evidence) -> Finding:
@@ -201,10 +196,6 @@ def _part(rows: pd.DataFrame, method: str, name: str, horizons: Sequence[int]) -
 
 def _horizons(rows: pd.DataFrame) -> list[int]:
     return sorted(rows["horizon"].unique())
-
-
-def _geometric_mean(ratios: np.ndarray) -> float:
-    return np.exp(np.mean(np.log(ratios))).item()
 
 
 def _range(wanted: Range) -> str:

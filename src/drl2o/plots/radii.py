@@ -64,9 +64,11 @@ def _path(axes: Axes, rows: pd.DataFrame, measure: str) -> None:
         points = mean.loc[part["epsilon"].unique()]
         style.line(axes, points["test"], points[measure], top, linestyle="", **style.look(method))
     robust = rows[rows["method"] == "dr-l2o"]
-    for epsilon in {robust["epsilon"].min(), robust["epsilon"].max()}:
+    # One label above and one below, since the ends of the path can coincide.
+    for epsilon, rise in {robust["epsilon"].min(): -11, robust["epsilon"].max(): 6}.items():
         x, y = mean.loc[epsilon]
-        axes.annotate(f"ε = {epsilon:g}", (x, y), (4, 4), textcoords="offset points", fontsize=6)
+        place = {"xytext": (5, rise), "textcoords": "offset points"}
+        axes.annotate(f"ε = {epsilon:g}", (x, min(y, top)), fontsize=6, **place)
     chosen = mean.loc[robust.loc[robust["selected"], "epsilon"].unique()]
     height = np.minimum(chosen[measure], top)
     axes.plot(chosen["test"], height, "ko", markersize=10, fillstyle="none", label="selected ε")
