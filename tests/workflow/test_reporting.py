@@ -92,7 +92,7 @@ def test_one_horizon_does_not_decide_a_ratio():
     rows = instances({"dr-l2o": 2.0, "l2o": 1.0})
     rows.loc[(rows["method"] == "l2o") & (rows["horizon"] == 3), "loss"] = 1e9
     found = finding(rows, "loss", "dr-l2o", "l2o", "test", criteria.EVERY, criteria.ABOVE_ONE)
-    assert (found.value, found.verdict) == (pytest.approx(2), "holds")
+    assert (found.value, *found[3:]) == (pytest.approx(2), "holds", 2, 3)
 
 
 def test_the_trend_is_from_the_middle_horizon_to_the_last():

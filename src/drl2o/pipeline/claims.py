@@ -95,8 +95,8 @@ OF_EXPERIMENT: dict[str, Claims] = {
 }
 GENERAL: Claims = {
     ("Proposition 2", "The trained robust risk rises with ε, from L2O's risk to OPT-PEP's"): [
-        criteria.rising("no fall from one ε to the next", _robust_risks),
-        criteria.rising("every ε's risk between those two", _between_limits),
+        criteria.rising("from one ε to the next", _robust_risks),
+        criteria.rising("from L2O to any ε, or from any ε to OPT-PEP", _between_limits),
     ],
     ("Theorem 2", "The true risk is within ε·Lip of L2O's empirical risk"): [
         criteria.under_bound(L2O, "empirical + radius * lipschitz", "(that risk + ε·Lip)")
@@ -128,8 +128,9 @@ def as_printed(table: pd.DataFrame) -> pd.DataFrame:
     for row in table.itertuples():
         text = row.verdict if np.isnan(row.value) else f"**{row.verdict}**: {row.value:.3g}"
         interval = "" if np.isnan(row.low) else f" ({row.low:.3g} to {row.high:.3g})"
+        count = f"; {row.met} of {row.horizons} K" if row.horizons > 1 else ""
         cells = {"Source": row.source, "Claim": row.claim, "Criterion": row.criterion}
-        printed.setdefault(tuple(cells.values()), cells)[row.recipe] = text + interval
+        printed.setdefault(tuple(cells.values()), cells)[row.recipe] = text + interval + count
     wide = pd.DataFrame(printed.values())
     wide.loc[wide.duplicated(["Source", "Claim"]), ["Source", "Claim"]] = ""
     return wide

@@ -38,6 +38,8 @@ class Finding(NamedTuple):
     low: float
     high: float
     verdict: str
+    met: int = 0  # horizons whose own value is in the range
+    horizons: int = 0
 
 
 UNCHECKED = Finding(np.nan, np.nan, np.nan, "not checked")
@@ -144,7 +146,7 @@ def under_bound(method: str, bound: str, words: str) -> Criterion:
 
 
 def rising(words: str, risks: Callable[[pd.DataFrame], list[float]]) -> Criterion:
-    """The share of seeds and horizons whose `risks`, read from their radii, never fall."""
+    """At every seed and horizon, the `risks` read from its radii never fall. Nothing is sampled."""
 
     def check(evidence: Evidence) -> Finding:
         cells = evidence.radii.sort_values("epsilon").groupby(["seed", "horizon"])
@@ -152,11 +154,12 @@ def rising(words: str, risks: Callable[[pd.DataFrame], list[float]]) -> Criterio
         known = [chain for chain in chains if len(chain) > 1 and np.isfinite(chain).all()]
         if not known:
             return UNCHECKED
-        share = float(np.mean([np.all(chain[1:] * (1 + SLACK) >= chain[:-1]) for chain in known]))
-        verdict = "fails" if share < 1 else "undecided" if len(known) < len(chains) else "holds"
-        return Finding(share, np.nan, np.nan, verdict)
+        falls = [np.max(1 - chain[1:] / chain[:-1], initial=0.0) for chain in known]
+        met = sum(bool(fall < SLACK) for fall in falls)
+        verdict = "fails" if met < len(known) else "holds" if met == len(chains) else "undecided"
+        return Finding(float(max(falls)), np.nan, np.nan, verdict, met, len(chains))
 
-    return Criterion(f"Share of K with {words}, within {SLACK:.0%}, = 1", check)
+    return Criterion(f"Worst K: the largest relative fall {words} < {SLACK:g}", check)
 
 
 def _bootstrap(
@@ -177,7 +180,9 @@ def _bootstrap(
     low, high = np.quantile(samples, [0.025, 0.975])
     holds, fails = wanted[0] < low and high < wanted[1], high < wanted[0] or low > wanted[1]
     verdict = "holds" if holds else "fails" if fails else "undecided"
-    return Finding(float(statistic(*arrays)), low, high, verdict)
+    each = [statistic(*(array[[k]] for array in arrays)) for k in range(len(arrays[0]))]
+    met = sum(wanted[0] < value < wanted[1] for value in each)
+    return Finding(float(statistic(*arrays)), low, high, verdict, int(met), len(each))
 
 
 def _resamples(part: pd.DataFrame) -> list[np.ndarray]:
