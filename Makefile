@@ -24,3 +24,6 @@ bench: install
 
 docs/rulegraph.svg: Snakefile $(wildcard workflow/rules/*.smk) | install
 	.venv/bin/snakemake --rulegraph --forceall | dot -Tsvg -o $@
+
+docs/reproduction.md: $(wildcard results/published/*/*.md) | install
+	.venv/bin/python docs/embed.py $@

@@ -128,6 +128,13 @@ def test_step_times_pool_the_seeds_and_stand_beside_the_papers():
     assert timing.beside_paper("lasso", {"a": times}).iloc[0].tolist() == ["DR-L2O", 5, 0.825, 2]
 
 
+def test_a_horizon_that_a_recipe_left_out_is_an_empty_cell():
+    times = pd.DataFrame({"method": "l2o", "horizon": [1, 5], "seconds": 1 / 3, "deviation": 0.0})
+    text = tables.markdown(timing.beside_paper("lasso", {"a": times, "b": times[1:]}))
+    cells = [cell.strip() for cell in text.splitlines()[2].split("|")[1:-1]]
+    assert cells == ["L2O", "1", "0.006", "0.333", ""] and "0.3333" not in text
+
+
 @pytest.mark.parametrize("scale", [1e30, np.inf])
 def test_a_diverging_method_is_marked_and_does_not_flatten_the_others(scale):
     rows = instances({"l2o": scale, "dr-l2o": 1.0, "opt-pep": 2.0}, seeds=(0, 1))
