@@ -43,6 +43,7 @@ def test_a_diverged_run_stays_in_the_mean_and_is_unsolved():
     [
         (0.5, "holds"),
         (2.0, "fails"),
+        (1.0, "fails"),
         (np.inf, "fails"),
         (np.tile([0.5, 1.5], 20), "undecided"),
     ],

@@ -126,11 +126,16 @@ def as_printed(table: pd.DataFrame) -> pd.DataFrame:
     """`check` with a column for each recipe. A claim stands in its first row only."""
     printed: dict[tuple[str, ...], dict[str, str]] = {}
     for row in table.itertuples():
-        text = row.verdict if np.isnan(row.value) else f"**{row.verdict}**: {row.value:.3g}"
-        interval = "" if np.isnan(row.low) else f" ({row.low:.3g} to {row.high:.3g})"
+        text = row.verdict if np.isnan(row.value) else f"**{row.verdict}**: {_figure(row.value)}"
+        interval = "" if np.isnan(row.low) else f" ({_figure(row.low)} to {_figure(row.high)})"
         count = f"; {row.met} of {row.horizons} K" if row.horizons > 1 else ""
         cells = {"Source": row.source, "Claim": row.claim, "Criterion": row.criterion}
         printed.setdefault(tuple(cells.values()), cells)[row.recipe] = text + interval + count
     wide = pd.DataFrame(printed.values())
     wide.loc[wide.duplicated(["Source", "Claim"]), ["Source", "Claim"]] = ""
     return wide
+
+
+def _figure(value: float) -> str:
+    """Near 1, three digits would hide on which side a ratio lies."""
+    return f"{value:.4f}" if abs(value - 1) < 0.005 else f"{value:.3g}"

@@ -178,7 +178,7 @@ def _bootstrap(
         for indices in zip(*map(_resamples, parts), strict=True)
     ]
     low, high = np.quantile(samples, [0.025, 0.975])
-    holds, fails = wanted[0] < low and high < wanted[1], high < wanted[0] or low > wanted[1]
+    holds, fails = wanted[0] < low and high < wanted[1], high <= wanted[0] or low >= wanted[1]
     verdict = "holds" if holds else "fails" if fails else "undecided"
     each = [statistic(*(array[[k]] for array in arrays)) for k in range(len(arrays[0]))]
     met = sum(wanted[0] < value < wanted[1] for value in each)
