@@ -65,11 +65,12 @@ def _path(axes: Axes, rows: pd.DataFrame, measure: str) -> None:
         style.line(axes, points["test"], points[measure], top, linestyle="", **style.look(method))
     robust = rows[rows["method"] == "dr-l2o"]
     # One label above and one below, since the ends of the path can coincide.
-    for epsilon, rise in {robust["epsilon"].min(): -11, robust["epsilon"].max(): 6}.items():
+    ends = {robust["epsilon"].min(): (-22, -14), robust["epsilon"].max(): (5, 6)}
+    for epsilon, offset in ends.items():
         x, y = mean.loc[epsilon]
-        place = {"xytext": (5, rise), "textcoords": "offset points"}
-        axes.annotate(f"ε = {epsilon:g}", (x, min(y, top)), fontsize=6, **place)
+        text = f"ε = {epsilon:g}"
+        axes.annotate(text, (x, min(y, top)), offset, textcoords="offset points", fontsize=6)
     chosen = mean.loc[robust.loc[robust["selected"], "epsilon"].unique()]
     height = np.minimum(chosen[measure], top)
     axes.plot(chosen["test"], height, "ko", markersize=10, fillstyle="none", label="selected ε")
-    axes.margins(x=0.12)
+    axes.margins(x=0.2)
