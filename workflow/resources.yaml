@@ -3,12 +3,12 @@
 # The comments give the largest measured peak and time, at full size on an AMD EPYC core. Each
 # job's own are in the .tsv file beside its log.
 training_sets: {threads: 1, mem_mb: 1000, runtime: 5} # 440 MB, 4 s
-training_sets/inpainting: {mem_mb: 1500, runtime: 20} # 630 MB, 220 s
+training_sets/inpainting: {mem_mb: 1500, runtime: 20} # 630 MB, 190 s
 held_out_sets: {threads: 1, mem_mb: 1000, runtime: 10} # 430 MB, 57 s
-stressed_set: {threads: 1, mem_mb: 1500, runtime: 10} # 740 MB, 49 s
-train: {threads: 1, mem_mb: 1500, runtime: 15} # 780 MB, 140 s; minutes for each run in the grid
-select: {threads: 1, mem_mb: 1500, runtime: 5} # 900 MB, 7 s
-evaluate: {threads: 1, mem_mb: 1000, runtime: 5} # 480 MB, 14 s
-certify: {threads: 1, mem_mb: 2500, runtime: 10} # 1,320 MB, 84 s
-reconstruct: {threads: 1, mem_mb: 1000, runtime: 5} # 520 MB, 6 s
+stressed_set: {threads: 1, mem_mb: 1500, runtime: 10} # 730 MB, 53 s
+train: {threads: 1, mem_mb: 1500, runtime: 15} # 800 MB, 150 s; minutes for each run in the grid
+select: {threads: 1, mem_mb: 1500, runtime: 5} # 860 MB, 7 s
+evaluate: {threads: 1, mem_mb: 1000, runtime: 5} # 500 MB, 16 s
+certify: {threads: 1, mem_mb: 2500, runtime: 10} # 1,460 MB, 52 s
+reconstruct: {threads: 1, mem_mb: 1000, runtime: 5} # 520 MB, 5 s
 reevaluate: {threads: 1, mem_mb: 2000, runtime: 30} # not measured: `evaluate` at every horizon
