@@ -84,10 +84,10 @@ def compare(
     words, column, statistic = MEASURES[measure]
 
     def check(evidence: Evidence) -> Finding:
-        solved = [tables.solved(evidence.instances, eta) for eta in evidence.tolerances]
-        rows = evidence.instances.assign(solved=np.mean(solved, axis=0))
-        horizons = SCOPES[scope](_horizons(rows))
-        parts = [_part(rows, method, name, horizons) for method in (first, second)]
+        horizons = SCOPES[scope](_horizons(evidence.instances))
+        parts = [_part(evidence.instances, method, name, horizons) for method in (first, second)]
+        if column == "solved":
+            parts = [_with_solved(part, evidence.tolerances) for part in parts]
         return _bootstrap(statistic, parts, column, wanted)
 
     text = words.format(label(first), label(second))
@@ -197,6 +197,10 @@ def _resamples(part: pd.DataFrame) -> list[np.ndarray]:
 def _part(rows: pd.DataFrame, method: str, name: str, horizons: Sequence[int]) -> pd.DataFrame:
     wanted = (rows["method"] == method) & (rows["set"] == name) & rows["horizon"].isin(horizons)
     return rows[wanted & rows["selected"]]
+
+
+def _with_solved(rows: pd.DataFrame, tolerances: Sequence[float]) -> pd.DataFrame:
+    return rows.assign(solved=np.mean([tables.solved(rows, eta) for eta in tolerances], axis=0))
 
 
 def _horizons(rows: pd.DataFrame) -> list[int]:

@@ -93,7 +93,8 @@ def overview(losses: pd.DataFrame) -> str:
 
 def markdown(table: pd.DataFrame) -> str:
     escaped = table.map(lambda cell: cell.replace("|", r"\|") if isinstance(cell, str) else cell)
-    return escaped.to_markdown(index=False, floatfmt=".3g") + "\n"
+    blanked = escaped.astype(object).where(table.notna(), "")
+    return blanked.to_markdown(index=False, floatfmt=".3g") + "\n"
 
 
 def write_csv(path: str | Path, table: pd.DataFrame, exact: bool = False) -> None:

@@ -62,5 +62,4 @@ def beside_paper(experiment: str, times: Mapping[str, pd.DataFrame]) -> pd.DataF
     }
     table = pd.concat(ours, axis=1, sort=False)
     table.insert(0, "Reported (s)", [reported.get(key, np.nan) for key in table.index])
-    table = table.rename(index=label, level="method").reset_index(names=["Framework", "K"])
-    return table.astype(object).where(table.notna(), "")
+    return table.rename(index=label, level="method").reset_index(names=["Framework", "K"])
