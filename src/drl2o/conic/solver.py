@@ -70,12 +70,17 @@ def require_supported(programs: Normalised, backend: str) -> None:
 
 
 def _estimates(programs: Normalised, tolerance: Tolerance, warm: WarmSolver) -> list[Result | None]:
-    """Several programs side by side, or one from the last solution. None stands for a miss."""
-    if len(programs.base) > 1:
+    """Side by side on an accelerator, and else each from the last. None stands for a miss."""
+    runs = range(len(programs.base))
+    if len(runs) > 1 and has_accelerator():
         together = jax.device_get(_side_by_side(programs, tolerance))
-        each = [_member(together, run) for run in range(len(programs.base))]
+        each = [_member(together, run) for run in runs]
         return [found if found.accuracy.error <= tolerance.accept else None for found in each]
-    return [warm.attempt(_member(programs, 0), tolerance)]
+    return list(warm.in_turn([_member(programs, run) for run in runs], tolerance))
+
+
+def has_accelerator() -> bool:
+    return jax.default_backend() != "cpu"
 
 
 @jax.jit

@@ -3,7 +3,7 @@
 Each solve starts from the last solution, and on a working set of the size that has been needed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from drl2o.conic.start import no_hint
 
 SPARE = 1.2  # the rows to hold for each that is active
 LARGEST = 2  # times its first size: the most with which a large program begins a later solve
+TWIN = 2.0  # the error that a solution may have in a twin program, over that in its own
 FADING = 0.98  # how much of a need for rows is remembered at the next solve
 
 
@@ -26,6 +27,20 @@ class WarmSolver:
     """`memory` has the last solution, and the number of `rows` to hold."""
 
     memory: dict[str, np.ndarray]
+
+    def in_turn(
+        self, programs: Sequence[Normalised], tolerance: Tolerance
+    ) -> Iterator[Result | None]:
+        """Twins, such as runs with other weight decays, are often solved by the same solution."""
+        solved = None
+        for program in programs:
+            if solved is not None:
+                found = jax.device_get(assess(program, solved.solution, tolerance))
+                enough = max(tolerance.aim, TWIN * solved.accuracy.error)
+                if found.accuracy.error <= min(enough, tolerance.accept):
+                    yield found._replace(solution=found.solution._replace(iterations=0))
+                    continue
+            yield (solved := self.attempt(program, tolerance))
 
     def attempt(self, program: Normalised, tolerance: Tolerance) -> Result | None:
         """A result within the tolerance, if one is found."""

@@ -42,7 +42,8 @@ def train(
 
     `initial` replaces the algorithm's flat start, `grown` is the start of that name, and
     `optimiser` replaces the recipe's clipped AdamW and its learning rate. `keep_last` does without
-    validation. `batched` trains all runs at once under `vmap`, which suits a GPU.
+    validation. Runs that differ only in weight decay advance together; with `batched` all do,
+    which suits a GPU.
 
     With `checkpoint`, a second call with the same settings, data and code resumes from that file
     and gives the result of an unbroken call.
@@ -66,9 +67,11 @@ def train(
     first = flat_start(task, horizon) if initial is None else initial
     starts = [_start(task, index, first, grown) for index in range(len(recipe.starts))]
     trainer = _Trainer(task, risk, Optimiser(recipe, optimiser), copies, keep_last)
-    grid = itertools.product(recipe.learning_rates, recipe.weight_decays, range(len(recipe.starts)))
-    runs = list(itertools.starmap(Setting, grid))
-    groups = [trainer.begin(some, starts) for some in ([runs] if batched else [[r] for r in runs])]
+    twins = [
+        [Setting(rate, decay, start) for decay in recipe.weight_decays]
+        for rate, start in itertools.product(recipe.learning_rates, range(len(starts)))
+    ]
+    groups = [trainer.begin(some, starts) for some in ([sum(twins, [])] if batched else twins)]
     if store and (saved := store.load()):
         groups = [group.restored(saved, f"{i}/") for i, group in enumerate(groups)]
 

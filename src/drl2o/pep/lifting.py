@@ -39,7 +39,7 @@ class Lifting:
 
         def loss(instance: Instance) -> Array:
             if self.loss == "weighted":
-                return self._run(problem, DataTape(), instance, schedule)[1]
+                return _weights(len(schedule)) @ self._each_step(problem, instance, schedule)
             oracles = self._oracles(problem, DataTape(), instance)
             return problem.measure(oracles, self.algorithm.last(oracles, schedule), self.metric)
 
@@ -48,14 +48,8 @@ class Lifting:
 
     def step_losses(self, problem: Instances, schedule: Array) -> Array:
         """The metric after each step, [N, K]."""
-        require_unrollable(len(schedule))
-
-        def losses(instance: Instance) -> Array:
-            oracles = self._oracles(problem, DataTape(), instance)
-            iterates = list(self.algorithm.run(oracles, schedule))
-            return jnp.stack([problem.measure(oracles, x, self.metric) for x in iterates])
-
-        return jnp.nan_to_num(_over_instances(problem, losses), nan=jnp.inf, posinf=jnp.inf)
+        losses = _over_instances(problem, lambda z: self._each_step(problem, z, schedule))
+        return jnp.nan_to_num(losses, nan=jnp.inf, posinf=jnp.inf)
 
     def final_iterates(self, problem: Instances, schedule: Array) -> Iterate:
         """The last iterate of each instance, in the coordinates of its oracles."""
@@ -67,9 +61,11 @@ class Lifting:
         """The lift of each instance, in the units of the norm."""
 
         layout = self._layout(problem, schedule)
+        # They differ if the losses of earlier iterates ask for samples that the steps do not.
+        final = replace(self, loss="final")._layout(problem, schedule)
 
         def lift(instance: Instance) -> Lift:
-            if self.loss == "final" and isinstance(self.algorithm.run, Recurrence):
+            if isinstance(self.algorithm.run, Recurrence) and layout == final:
                 found = self._looped(problem, self.algorithm.run, instance, schedule)
                 # A loop forgets earlier steps' samples, so a method that asks again gets more.
                 sides = [len(gram) for gram in found.grams]
@@ -94,8 +90,7 @@ class Lifting:
         iterates = list(self.algorithm.run(oracles, schedule))
         if self.loss == "final":
             iterates = iterates[-1:]
-        weights = DISCOUNT ** np.arange(len(iterates))[::-1]
-        terms = zip((weights / weights.sum()).tolist(), iterates, strict=True)
+        terms = zip(_weights(len(iterates)).tolist(), iterates, strict=True)
         return sum(w * problem.measure(oracles, x, self.metric) for w, x in terms)
 
     def worst_case_program(self, problem: Instances, schedule: Array) -> Program:
@@ -156,10 +151,25 @@ class Lifting:
         oracles = self._oracles(problem, tape, instance)
         return oracles, self.loss_of(problem, oracles, schedule)
 
+    def _each_step(self, problem: Instances, instance: Instance, schedule: Array) -> Array:
+        """One instance's metric after each step."""
+        require_unrollable(len(schedule))
+        run, oracles = self.algorithm.run, self._oracles(problem, DataTape(), instance)
+        if not isinstance(run, Recurrence):
+            iterates = list(run(oracles, schedule))
+            return jnp.stack([problem.measure(oracles, x, self.metric) for x in iterates])
+
+        def step(state: State, row: Array) -> tuple[State, Array]:
+            own = oracles.at(oracles.start)
+            state = run.step(own, state, row)
+            return state, problem.measure(own, state[0], self.metric)
+
+        return jax.lax.scan(step, run.init(oracles), schedule)[1]
+
     def _looped(
         self, problem: Instances, run: Recurrence, instance: Instance, schedule: Array
     ) -> Lift:
-        """A lift for the final loss, with all steps but the last compiled as one."""
+        """The lift of the steps and the last loss, with all steps but the last compiled as one."""
         tape = DataTape()
         oracles = self._oracles(problem, tape, instance)
 
@@ -193,6 +203,11 @@ class Lifting:
         L, _, R = problem.constants if self.norm == "unitless" else (1.0, 0.0, 1.0)
         is_point = np.concatenate(layout.kinds) == "point"
         return jnp.where(is_point, R, L * R), jnp.asarray(L * R**2)
+
+
+def _weights(horizon: int) -> np.ndarray:
+    weights = DISCOUNT ** np.arange(horizon)[::-1]
+    return weights / weights.sum()
 
 
 def _recorded(oracles: Oracles) -> DataTape:
