@@ -79,7 +79,7 @@ def _gradient_error(step: Step) -> float:
 
 def _rivals(step: Step) -> dict[str, float]:
     """Clarabel's own solve time, and a whole gradient by diffcp, on this step's program."""
-    programs, _ = step.risk.programs(step.lifting, step.batch, step.schedules)
+    programs = step.risk.programs(step.lifting, step.batch, step.schedules)
     program = jax.tree.map(lambda leaf: leaf[0], programs)
     ours = SAMPLED if len(program.weights) > 1 else TRAINING
     row = {

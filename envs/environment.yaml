@@ -21,7 +21,7 @@ dependencies:
   - pygments
   - scikit-image=0.26.0
   - scipy=1.17
-  - seaborn=0.13.2
+  - matplotlib-base
   - tabulate
   - tqdm
   - pip

@@ -6,8 +6,7 @@ settings = job.start(snakemake)
 
 from pathlib import Path
 
-from drl2o.files import write_text
-from drl2o.pipeline import claims, criteria, storage, tables, timing
+from drl2o.pipeline import claims, criteria, storage, tables
 
 
 def of_recipe(paths: list[str], recipe: str) -> list[str]:
@@ -30,8 +29,4 @@ for recipe in times:
     )
 
 table = claims.check(experiment, evidence)
-heading = f"## {experiment}\n\n" + (f"{settings['caveat']}\n\n" if settings["caveat"] else "")
-tables.write_csv(snakemake.output.csv, table)
-write_text(snakemake.output.markdown, heading + tables.markdown(claims.as_printed(table)))
-beside = timing.beside_paper(experiment, times)
-write_text(snakemake.output.times, heading + tables.markdown(beside))
+claims.write(Path(snakemake.output.csv).parent, table, times, settings["caveat"])

@@ -1,4 +1,4 @@
-"""Copy one experiment's results into the published folder, with a manifest."""
+"""Copy one experiment's results under one recipe into the published folder, with a manifest."""
 
 from drl2o.pipeline import job
 
@@ -18,5 +18,5 @@ manifest = {
     "configuration": settings["configuration"],
 }
 files = [Path(file).relative_to(output) for file in snakemake.input.files]
-publication.publish(output, published, settings["experiment"], files, manifest)
+publication.publish(output, published, settings["name"], files, manifest)
 publication.copy(output, published, [Path(f).relative_to(output) for f in snakemake.input.weights])

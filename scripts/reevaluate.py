@@ -14,15 +14,13 @@ from drl2o.errors import InputError
 from drl2o.pipeline import tables
 from drl2o.pipeline.config import trainees
 from drl2o.pipeline.evaluation import evaluate_all
-from drl2o.problems import get_problem
 
 # The published schedules are those of their own configuration's algorithms.
 recorded = json.loads(Path(snakemake.input.manifest).read_bytes())["configuration"]
 study, recipe = recorded["experiment"], recorded["recipes"][settings["recipe_name"]]
-own = study["algorithm"] or get_problem(settings["problem"]).default_algorithm(
-    recipe["accelerated"]
-)
-algorithms = {name: trainee[1] for name, trainee in trainees(study["methods"], own).items()}
+algorithms = {
+    name: both[1] for name, both in trainees(study["methods"], study["algorithm"]).items()
+}
 seed, margin = settings["seed"], recipe["margin"]
 rows = tables.read_csv(snakemake.input.schedules)
 rows = rows[(rows["seed"] == seed) & rows["horizon"].isin(settings["horizons"]) & rows["selected"]]

@@ -6,6 +6,7 @@ training_sets: {threads: 1, mem_mb: 1000, runtime: 5} # 440 MB, 4 s
 training_sets/inpainting: {mem_mb: 1500, runtime: 20} # 630 MB, 190 s
 held_out_sets: {threads: 1, mem_mb: 1000, runtime: 10} # 430 MB, 57 s
 stressed_set: {threads: 1, mem_mb: 1500, runtime: 10} # 730 MB, 15 s; the copies too
+open: {threads: 1, mem_mb: 1500, runtime: 15}
 train: {threads: 1, mem_mb: 1500, runtime: 15} # 800 MB, 150 s; minutes for each run in the grid
 select: {threads: 1, mem_mb: 1500, runtime: 5} # 860 MB, 7 s
 evaluate: {threads: 1, mem_mb: 1000, runtime: 5} # 500 MB, 16 s

@@ -105,7 +105,9 @@ def certify(
         k: v.preconditioned(learned) for k, v in (options.pop("shifted", None) or {}).items()
     }
     options |= {"clusters": clusters, "calibration": calibration, "confidence": confidence}
-    bounds = certificate(lifting, problem, values, epsilon, cvar=cvar, shifted=shifted, **options)
+    bounds = certificate(
+        lifting, problem, values, epsilon, cvar=cvar, shifted=shifted, gradient=True, **options
+    )
     return replace(bounds, guarantee=promise)
 
 

@@ -12,8 +12,9 @@ import os
 import pickle
 import platform
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -28,8 +29,10 @@ from drl2o.identity import Foreign, described, source_digest
 
 MAPPINGS = Path("/proc/self/maps")
 CROWDED = 30_000
+BRIEF = 1e6  # calls × numbers in the arguments, below which optimising costs more than it saves
 
 _loaded: dict[tuple, Callable | None] = {}
+_calls: ContextVar[float] = ContextVar("calls", default=np.inf)
 _config: Any = jax.config
 _events: set[str] = set()  # JAX reports durations only as it compiles
 
@@ -52,6 +55,20 @@ def make_room() -> None:
         jax.clear_caches()
         gc.collect()
     _events.clear()
+
+
+@contextmanager
+def expecting(calls: int) -> Iterator[None]:
+    """Say how often each function will run. Brief work is compiled without LLVM's optimisations.
+
+    That takes a third of the time, and gives code that is half as fast. The choice is made from
+    sizes and not by a clock, so that a repeated run rounds in the same way.
+    """
+    token = _calls.set(calls)
+    try:
+        yield
+    finally:
+        _calls.reset(token)
 
 
 def is_traced(tree: Any) -> bool:
@@ -105,14 +122,18 @@ def _stored(function: Callable, static: tuple[int, ...], origin: Callable) -> Ca
         )
         if _config.jax_disable_jit or is_traced(leaves):
             return jitted(*arguments)
-        signature = tuple(fixed.values()), layout, tuple(map(jax.typeof, leaves))
+        types = tuple(map(jax.typeof, leaves))
+        brief = _calls.get() < BRIEF / (1 + sum(kind.size for kind in types))
+        signature = tuple(fixed.values()), layout, types, brief
         if (function, signature) not in _loaded:
 
             def stored(*leaves: Any) -> Any:
                 return jitted(*(fixed.get(i, a) for i, a in enumerate(layout.unflatten(leaves))))
 
             index = _index(function.__name__, origin, *signature)
-            _loaded[function, signature] = _executable(index, stored, leaves) if index else None
+            _loaded[function, signature] = (
+                _executable(index, stored, leaves, brief) if index else None
+            )
         if (found := _loaded[function, signature]) is None:
             return jitted(*arguments)
         return found(*leaves)
@@ -120,7 +141,7 @@ def _stored(function: Callable, static: tuple[int, ...], origin: Callable) -> Ca
     return call
 
 
-def _index(name: str, origin: Callable, fixed: tuple, layout: Any, types: tuple) -> Path | None:
+def _index(name: str, origin: Callable, fixed: tuple, layout: Any, *details: Any) -> Path | None:
     """The file that names this call's executable, or None if it cannot have one."""
     if not _config.jax_compilation_cache_dir or jax.default_backend() != "cpu":
         return None
@@ -128,31 +149,31 @@ def _index(name: str, origin: Callable, fixed: tuple, layout: Any, types: tuple)
         code = source_digest(), described((origin, fixed, layout))
     except Foreign:
         return None
-    return _entry(name, code, types, jax.config.values)
+    return _entry(name, code, details, jax.config.values)
 
 
-def _executable(index: Path, function: Callable, leaves: list) -> Callable:
+def _executable(index: Path, function: Callable, leaves: list, brief: bool) -> Callable:
     """Executables are named by their programs, so an edit of the source compiles few anew."""
     _events.add("load")
     with suppress(OSError, ValueError):
         if found := _read(index.with_name(index.read_text())):
             return found
     lowered = jax.jit(function).lower(*leaves)
-    file = _entry("program", lowered.as_text(), lowered.in_avals, lowered.out_tree)
+    file = _entry("program", lowered.as_text(), lowered.in_avals, lowered.out_tree, brief)
     if not (found := _read(file)):
-        found = _compile(lowered)
+        found = _compile(lowered, {"xla_backend_optimization_level": 0} if brief else None)
         _write(file, zlib.compress(pickle.dumps(serialize_executable.serialize(found)), 1))
     _write(index, file.name.encode())
     return found
 
 
-def _compile(lowered: Any) -> Any:
+def _compile(lowered: Any, options: dict[str, Any] | None) -> Any:
     """Past JAX's own cache, since an executable that came from there cannot be stored again."""
     setting = "jax_persistent_cache_min_compile_time_secs"
     usual = jax.config.values[setting]
     jax.config.update(setting, float("inf"))
     try:
-        return lowered.compile()
+        return lowered.compile(options)
     finally:
         jax.config.update(setting, usual)
 

@@ -102,7 +102,10 @@ def learn(
             found = fit(task, risks, horizon, **options)
         else:
             task = replace(task, training=task.training.with_constants(whole.constants))
-            limit = max_worst_case * evaluate_risk(task.lifting, whole, standard, np.inf).value
+            limit = (
+                max_worst_case
+                * evaluate_risk(task.lifting, whole, standard, np.inf, gradient=False).value
+            )
             found = fit_within(task, float(limit), horizon, **options)
         log.info("certifying")
         record = report.of_horizon(task, found, standard, whole, calibration, epsilon)

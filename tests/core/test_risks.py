@@ -168,7 +168,7 @@ def test_the_robust_program_alone_stays_below_the_worst_case(name):
     lifting, problem, schedule = setting(name)
     worst = evaluate_risk(lifting, problem, schedule, np.inf).value
     for epsilon in (0.1, 3.0, 300.0):
-        programs, _ = Robust(epsilon).programs(lifting, problem, schedule[None])
+        programs = Robust(epsilon).programs(lifting, problem, schedule[None])
         (robust,) = solver.solve(programs).accuracy.value
         assert robust <= worst * (1 + 1e-4)
     assert robust == pytest.approx(worst, rel=1e-4)

@@ -54,7 +54,7 @@ def test_training_keeps_the_gradient_when_the_schedule_jumps(held, monkeypatch):
 @pytest.mark.parametrize("room", ["grows", "stays"])
 def test_a_working_set_that_is_too_small_grows_or_owns_up(room, held, monkeypatch):
     problem = small_problem("quadratic").with_constants(UNIT)
-    programs, _ = WorstCase().programs(lifting_of(problem), problem, silver(UNIT, 7)[None])
+    programs = WorstCase().programs(lifting_of(problem), problem, silver(UNIT, 7)[None])
     program = jax.tree.map(lambda leaf: leaf[0], programs)
     view, rate = next(attempts.views(program)), 1 / (4 * (1 + np.sqrt(2)) ** 3 - 2)
     monkeypatch.setattr(sizes, "first", lambda _: 16)

@@ -87,7 +87,7 @@ def test_no_instance_or_nearby_distribution_beats_a_bound(name, powers, seed):
     other[0] = data[0]
     lifts = evaluation.lifts(lifting, problem, schedule)
     epsilon = certificate.wasserstein(lifts[data], lifts[other])
-    programs, _ = Robust(epsilon).programs(lifting, problem.take(data), schedule[None])
+    programs = Robust(epsilon).programs(lifting, problem.take(data), schedule[None])
     (robust,) = solver.solve(programs).accuracy.value
     assert losses[other].mean() <= robust * (1 + 1e-9) + 1e-15
 
@@ -96,7 +96,7 @@ def test_no_instance_or_nearby_distribution_beats_a_bound(name, powers, seed):
 @quick
 @given(seed=st.integers(0, 99), power=st.floats(-9, 0))
 def test_spoiled_multipliers_only_raise_the_bound(case, risk, seed, power):
-    programs, _ = risk.programs(DESCENT, case("quadratic"), np.full((1, 3, 1), 0.15))
+    programs = risk.programs(DESCENT, case("quadratic"), np.full((1, 3, 1), 0.15))
     program, rng = jax.tree.map(lambda leaf: leaf[0], programs), np.random.default_rng(seed)
     view = next(attempts.views(program))
     solution = attempts.structured_solvers(program, TIGHT)[0](view.program)

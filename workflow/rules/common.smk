@@ -39,6 +39,7 @@ wildcard_constraints:
     horizon=r"\d+",
     stress=r"[\d.e+-]+",
     run=r"[\w.+=-]+",
+    algorithm=r"[\w.-]+",
     figure=r"[\w-]+",
     table="|".join(TABLES),
 
@@ -53,6 +54,10 @@ def recipe_of(w):
 
 def trainees_of(w):
     return CONFIG.trainees(w.experiment, w.recipe)
+
+
+def trainee_of(w):
+    return trainees_of(w)[w.run.partition("=")[0]]
 
 
 def recipes_of(experiment):

@@ -25,6 +25,8 @@ def plugin_files(w, kind):
         return [plugin("problems", name)]
     if kind == "baselines":
         return sorted((PACKAGE / "algorithms").glob("*.py"))
+    if "algorithm" in w.keys():
+        return [plugin("algorithms", opening_algorithm(w))]
     trainees = trainees_of(w)
     names = [w.run.partition("=")[0]] if "run" in w.keys() else trainees
     risks = [plugin("pep/risks", trainees[name][0]) for name in names]
@@ -46,7 +48,7 @@ def run_names(w):
     """A cell's training jobs: `l2o`, `dr-l2o=0.01` and so on."""
 
     def radii(risk):
-        own = study(w).penalty_weights if risk == "penalised" else None
+        own = study(w).penalty_weights if get_risk(risk).weighs else None
         return [f"={epsilon!r}" for epsilon in dict.fromkeys(own or recipe_of(w).epsilons)]
 
     return [
@@ -62,8 +64,19 @@ def stressed_file(w):
 
 
 def copies_file(w):
-    risk, _ = trainees_of(w)[w.run.partition("=")[0]]
-    return RUNS / "copies.h5" if recipe_of(w).copies and get_risk(risk).with_copies else []
+    wanted = "run" not in w.keys() or get_risk(trainee_of(w)[0]).with_copies
+    return RUNS / "copies.h5" if recipe_of(w).copies and wanted else []
+
+
+def opening_file(w):
+    """The opening round that an algorithm's radii share."""
+    risk, algorithm = trainee_of(w)
+    shared = recipe_of(w).opening and get_risk(risk).with_copies
+    return CELL / "opening" / f"{Path(algorithm).stem}.h5" if shared else []
+
+
+def opening_algorithm(w):
+    return next(name for _, name in trainees_of(w).values() if Path(name).stem == w.algorithm)
 
 
 def figure_data(w, folder=OUT):
@@ -119,27 +132,32 @@ def compared_quadratics(w):
     return [file for recipe in recipes for file in cells("evaluation.h5", "quadratic", recipe)]
 
 
-def publication(experiment):
+def publication(w):
     """The files to publish, which leave out the pictures that show images of a data set."""
-    plan = [pair for pair in PLAN if pair[0] == experiment]
+    plan = [(w.experiment, w.recipe)]
     names = ["losses.csv", "losses.md", "schedules.csv", "certificates.csv", "radii.csv", "times.csv"]
     return [
         *(file for name in names for file in summaries(name, plan)),
         *figure_files(plan, keep=lambda name: not figure_named(name).shows_images),
         *table_files(plan),
-        *claim_files([experiment]),
     ]
 
 
 def timed_outputs(w):
-    """The outputs of an experiment's data, training, evaluation and certificate jobs."""
-    files = [DATA / "training.h5", DATA / "held_out.h5"]
-    files = expand(files, experiment=w.experiment, seed=CONFIG.seeds)
-    for recipe in recipes_of(w.experiment):
-        runs = run_names(SimpleNamespace(experiment=w.experiment, recipe=recipe))
-        for name in ["selection", "evaluation", "certificates", *(f"train/{run}" for run in runs)]:
-            files += cells(f"{name}.h5", w.experiment, recipe)
-    return files
+    """The outputs of a recipe's training, selection, evaluation and certificate jobs."""
+    runs = run_names(w)
+    names = ["selection", "evaluation", "certificates", *(f"train/{run}" for run in runs)]
+    files = [CELL / f"{name}.h5" for name in names]
+    openings = (opening_file(SimpleNamespace(**w, run=run)) for run in runs)
+    files += set(filter(None, openings))
+    horizons = CONFIG.horizons(w.experiment, w.recipe)
+    return expand(files, **w, seed=CONFIG.seeds, horizon=horizons)
+
+
+def manifest_file(w):
+    """Version 0.1.0 wrote one manifest for all of an experiment's recipes."""
+    own = PUBLISHED / w.experiment / w.recipe / "manifest.json"
+    return own if own.exists() else PUBLISHED / w.experiment / "manifest.json"
 
 
 def published_plan():

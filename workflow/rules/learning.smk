@@ -1,11 +1,38 @@
 """Training, selection, evaluation and certificates, for one seed, recipe and horizon."""
 
 
+rule open:
+    """The opening round, from which every radius goes on."""
+    input:
+        training=DATA / "training.h5",
+        copies=copies_file,
+        code=code("open.py", "problem", "algorithm"),
+    output:
+        CELL / "opening" / "{algorithm}.h5",
+    log:
+        CELL / "opening" / "{algorithm}.log",
+    benchmark:
+        CELL / "opening" / "{algorithm}.tsv"
+    params:
+        settings=lambda w: fit_settings(w) | {"algorithm": opening_algorithm(w)},
+    threads: threads_of("open")
+    resources:
+        mem_mb=memory_of("open"),
+        runtime=minutes_of("open"),
+    message:
+        MESSAGE
+    conda:
+        ENVIRONMENT
+    script:
+        "../../scripts/open.py"
+
+
 rule train:
     """One method at one radius, over the recipe's grid. With a gpu resource, all at once."""
     input:
         training=DATA / "training.h5",
         copies=copies_file,
+        opening=opening_file,
         code=code("train.py", "problem", "algorithm"),
     output:
         CELL / "train" / "{run}.h5",

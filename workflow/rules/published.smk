@@ -4,16 +4,17 @@ They are never a rule's outputs, so their presence does not stop a run from comp
 """
 
 
-rule publish_experiment:
+rule publish_recipe:
+    """Replace what was published of this experiment and recipe, and keep the rest."""
     input:
-        files=lambda w: publication(w.experiment),
+        files=publication,
         jobs=timed_outputs,
         weights=rules.figure6.output,
         sources=STUDY / "files.json",
     output:
-        temp(touch(STUDY / "published.done")),
+        temp(touch(SUMMARY / "published.done")),
     log:
-        STUDY / "publish.log",
+        SUMMARY / "publish.log",
     params:
         settings=publish_settings,
     localrule: True
@@ -23,6 +24,26 @@ rule publish_experiment:
         ENVIRONMENT
     script:
         "../../scripts/publish.py"
+
+
+rule publish_claims:
+    """Set these recipes' claims and step times beside those that were published before."""
+    input:
+        claims=STUDY / "claims.csv",
+        recipes=lambda w: [SUMMARY.parent / r / "published.done" for r in recipes_of(w.experiment)],
+    output:
+        temp(touch(STUDY / "published.done")),
+    log:
+        STUDY / "publish.log",
+    params:
+        settings=lambda w: {"published": str(PUBLISHED), "caveat": study(w).experiment().caveat()},
+    localrule: True
+    message:
+        MESSAGE
+    conda:
+        ENVIRONMENT
+    script:
+        "../../scripts/publish_claims.py"
 
 
 rule publish:
@@ -55,7 +76,7 @@ rule reevaluate_schedules:
     input:
         schedules=PUBLISHED / "{experiment}" / "{recipe}" / "schedules.csv",
         losses=PUBLISHED / "{experiment}" / "{recipe}" / "losses.csv",
-        manifest=PUBLISHED / "{experiment}" / "manifest.json",
+        manifest=manifest_file,
         held_out=DATA / "held_out.h5",
         code=code("reevaluate.py", "problem", "algorithm", "baselines"),
     output:

@@ -29,20 +29,21 @@ def copies_settings(w):
     return {"problem": study(w).experiment().problem, "recipe": recipe, "seed": int(w.seed)}
 
 
-def train_settings(w):
-    name, _, radius = w.run.partition("=")
-    method, algorithm = trainees_of(w)[name]
+def fit_settings(w):
     return {
-        "name": name,
         "problem": study(w).problem_of(w.recipe),
-        "method": method,
-        "algorithm": algorithm,
-        "epsilon": float(radius) if radius else None,
         "horizon": int(w.horizon),
         "recipe": recipe_of(w).model_dump(mode="json", exclude=SELECTION_SETTINGS),
         "backend": CONFIG.backend,
         "seed": int(w.seed),
     }
+
+
+def train_settings(w):
+    name, _, radius = w.run.partition("=")
+    method, algorithm = trainee_of(w)
+    own = {"name": name, "method": method, "algorithm": algorithm}
+    return own | {"epsilon": float(radius) if radius else None} | fit_settings(w)
 
 
 def cell_settings(w):
@@ -73,8 +74,9 @@ def figure_settings(w):
     recipe = CONFIG.recipe(figure.experiment, w.recipe)
     notes = [entry.experiment().caveat(), f"Recipe: {w.recipe}."]
     own = get_problem(entry.problem_of(w.recipe)).training_metric
-    if (own if recipe.metric == "auto" else recipe.metric) != "gap":
-        notes.append("It does not train on the gap, which is the loss that is evaluated.")
+    if (metric := own if recipe.metric == "auto" else recipe.metric) != "gap":
+        gap = ", and not on the gap, which decides what is solved" * (figure.kind == "solved")
+        notes.append(f"It trains on the metric ‘{metric}’{gap}.")
     if recipe.margin:
         notes.append(
             f"It trains on a class widened by {recipe.margin:.0%}; "
@@ -95,17 +97,17 @@ def figure_settings(w):
 
 
 def publish_settings(w):
-    recipes = recipes_of(w.experiment)
+    entry = study(w).model_dump(mode="json", exclude={"recipes", "horizons"})
     return {
-        "experiment": w.experiment,
+        "name": f"{w.experiment}/{w.recipe}",
         "output": str(OUT),
         "published": str(PUBLISHED),
         "checkout": str(ROOT),
         "configuration": {
             **CONFIG.model_dump(mode="json", include={"seeds", "backend", "certificates"}),
-            "experiment": study(w).model_dump(mode="json", exclude={"recipes", "horizons"}),
-            "horizons": {r: CONFIG.horizons(w.experiment, r) for r in recipes},
-            "recipes": {r: CONFIG.recipe(w.experiment, r).model_dump(mode="json") for r in recipes},
+            "experiment": entry | {"algorithm": CONFIG.algorithm(w.experiment, w.recipe)},
+            "horizons": {w.recipe: CONFIG.horizons(w.experiment, w.recipe)},
+            "recipes": {w.recipe: recipe_of(w).model_dump(mode="json")},
         },
     }
 

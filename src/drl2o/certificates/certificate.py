@@ -18,7 +18,7 @@ from drl2o.conic.program import normalise
 from drl2o.conic.result import Status
 from drl2o.errors import SolverError
 from drl2o.pep.lifting import Lifting
-from drl2o.pep.risks import Evaluation, Robust, evaluate_risk
+from drl2o.pep.risks import SOLVES, Evaluation, Robust, evaluate_risk
 from drl2o.pep.risks.cvar import tail_mean
 from drl2o.problems.base import Problem
 from drl2o.solving import evaluation
@@ -80,6 +80,7 @@ class Certificate:
         return cls(**{f.name: flat[f.name] for f in fields(cls) if f.name in flat})
 
 
+@compiled.expecting(SOLVES)
 def certificate(
     lifting: Lifting,
     problem: Problem,
@@ -92,6 +93,7 @@ def certificate(
     shifted: Mapping[str, Problem] | None = None,
     confidence: float = 0.95,
     backend: str = "structured",
+    gradient: bool = False,
 ) -> Certificate:
     """Certify `schedule` on the class `problem.constants`, which must cover `problem`.
 
@@ -105,7 +107,8 @@ def certificate(
     empirical = float(tail_mean(losses, level))
 
     def bound(radius: float) -> Evaluation:
-        return evaluate_risk(lifting, problem, schedule, radius, clusters, backend, level)
+        options = clusters, backend, level, gradient and radius == epsilon
+        return evaluate_risk(lifting, problem, schedule, radius, *options)
 
     worst = bound(np.inf)
     attained = max(losses.max(), witness(lifting, problem, schedule, worst.value))
@@ -116,7 +119,7 @@ def certificate(
         if epsilon < np.inf:
             robust = _checked("robust risk", bound(epsilon), empirical, problem, worst.value)
         found |= {"epsilon": float(epsilon), "robust": robust.value, "robust_gap": robust.gap}
-        found["robust_gradient"] = np.asarray(robust.gradient)
+        found["robust_gradient"] = np.asarray(robust.gradient) if gradient else None
     if calibration is not None:
         calibration = calibration.with_constants(problem.constants)
         held_out, groups = evaluation.losses(lifting, calibration, schedule), calibration.groups

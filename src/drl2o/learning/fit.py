@@ -52,7 +52,10 @@ def fit_within(task: Task, limit: float, horizon: int, **options: Any) -> Fit:
     risk = Capped(limit, task.cvar)
     capped = train(watchful, risk, horizon, initial=safest.schedule, **options)
     runs = [safest, *capped, *train(watchful, risk, horizon, **options)]
-    worst = [evaluate_risk(task.lifting, task.training, r.schedule, np.inf).value for r in runs]
+    worst = [
+        evaluate_risk(task.lifting, task.training, r.schedule, np.inf, gradient=False).value
+        for r in runs
+    ]
     if not (within := [run for run, value in zip(runs, worst, strict=True) if value <= limit]):
         raise InputError(
             f"no schedule was found with a worst case of at most {limit:.6g}: "

@@ -22,10 +22,18 @@ IDLE = 1e-9  # the share of a step size at which a row does nothing
 
 
 def candidates(
-    task: Task, risks: Sequence[Risk], horizon: int, checkpoint: Path | None = None, **options: Any
+    task: Task,
+    risks: Sequence[Risk],
+    horizon: int,
+    checkpoint: Path | None = None,
+    opened: Run | None = None,
+    **options: Any,
 ) -> list[Run]:
-    """The runs of each risk, which do not depend on the other risks. `options` go to `train`."""
-    openings: dict[Risk, Run] = {}
+    """The runs of each risk, which do not depend on the other risks. `options` go to `train`.
+
+    Risks that train with copies share the `opening` of `Augmented`, which `opened` may give.
+    """
+    openings: dict[Risk, Run] = {Augmented(): opened} if opened else {}
     runs = []
     for risk in risks:
         if not task.recipe.opening:
@@ -33,14 +41,15 @@ def candidates(
             continue
         stand_in = Augmented() if risk.with_copies else risk
         if stand_in not in openings:
-            openings[stand_in] = _opening(task, stand_in, horizon, options)
+            openings[stand_in] = opening(task, stand_in, horizon, **options)
         best = openings[stand_in]
         further = _from(task, best.schedule, risk, checkpoint=checkpoint, **options)
         runs += [run._replace(start=best.start) for run in further]
     return runs
 
 
-def _opening(task: Task, risk: Risk, horizon: int, options: dict[str, Any]) -> Run:
+def opening(task: Task, risk: Risk, horizon: int, **options: Any) -> Run:
+    """The best run from any of the recipe's starts."""
     recipe, steps = task.recipe, int(np.ceil(task.recipe.opening * task.recipe.steps))
     rate = BOLDER * max(recipe.learning_rates)
     task = task.changed(steps=steps, validate_every=steps, learning_rates=[rate], weight_decays=[0])

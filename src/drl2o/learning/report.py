@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from drl2o.certificates.quantiles import guarantee, iteration_budget
+from drl2o.compiled import expecting
 from drl2o.errors import SolverError
 from drl2o.learning.blocks import Blocks
 from drl2o.learning.fit import Fit, certify
@@ -20,6 +21,7 @@ CONFIDENCE = 0.95
 log = logging.getLogger(__name__)
 
 
+@expecting(20)
 def of_horizon(
     task: Task,
     found: Fit,

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from drl2o.compiled import expecting
 from drl2o.learning.runs import Run
 from drl2o.learning.task import Task
 from drl2o.pep.risks import Risk
 from drl2o.problems.base import Problem
 
 
+@expecting(20)
 def select(
     task: Task, kind: type[Risk], runs: Sequence[Run], stressed: Problem | None = None
 ) -> tuple[Run, pd.DataFrame]:

@@ -12,7 +12,7 @@ import numpy as np
 import optax
 from tqdm import tqdm
 
-from drl2o.compiled import make_room
+from drl2o.compiled import expecting, make_room
 from drl2o.conic.result import Status
 from drl2o.errors import SolverError
 from drl2o.learning.checkpoint import Checkpoint, fingerprint
@@ -75,13 +75,16 @@ def train(
     if store and (saved := store.load()):
         groups = [group.restored(saved, f"{i}/") for i, group in enumerate(groups)]
 
-    with tqdm(
-        desc=f"K={horizon} ε={risk.epsilon:g}",
-        total=recipe.steps * len(groups),
-        initial=sum(group.step for group in groups),
-        disable=not progress,
-        mininterval=1,
-    ) as bar:
+    with (
+        expecting(recipe.steps * len(groups)),
+        tqdm(
+            desc=f"K={horizon} ε={risk.epsilon:g}",
+            total=recipe.steps * len(groups),
+            initial=sum(group.step for group in groups),
+            disable=not progress,
+            mininterval=1,
+        ) as bar,
+    ):
         for group in groups:
             while group.step < recipe.steps:
                 trainer.advance(group)

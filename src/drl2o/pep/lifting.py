@@ -62,10 +62,11 @@ class Lifting:
 
         layout = self._layout(problem, schedule)
         # They differ if the losses of earlier iterates ask for samples that the steps do not.
-        final = replace(self, loss="final")._layout(problem, schedule)
+        last = replace(self, loss="final")
+        alike = last == self or last._layout(problem, schedule) == layout
 
         def lift(instance: Instance) -> Lift:
-            if isinstance(self.algorithm.run, Recurrence) and layout == final:
+            if isinstance(self.algorithm.run, Recurrence) and alike:
                 found = self._looped(problem, self.algorithm.run, instance, schedule)
                 # A loop forgets earlier steps' samples, so a method that asks again gets more.
                 sides = [len(gram) for gram in found.grams]

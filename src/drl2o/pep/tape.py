@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, Protocol
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -64,7 +65,19 @@ class DataTape:
 
     def lift(self) -> Lift:
         bases = [jnp.vstack(self.columns[space]) for space in sorted(self.columns)]
-        return Lift(tuple(basis @ basis.T for basis in bases), jnp.hstack(self.values))
+        return Lift(tuple(map(_gram, bases)), jnp.hstack(self.values))
+
+
+@jax.custom_jvp
+def _gram(basis: Array) -> Array:
+    return basis @ basis.T
+
+
+@_gram.defjvp
+def _(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    """By symmetry the derivative takes one product, where JAX's own takes two."""
+    half = tangents[0] @ primals[0].T
+    return _gram(*primals), half + half.T
 
 
 class Layout(NamedTuple):

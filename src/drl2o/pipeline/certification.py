@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from drl2o.certificates.certificate import lipschitz_constant
+from drl2o.compiled import expecting
 from drl2o.errors import SolverError
 from drl2o.learning.fit import certify
 from drl2o.pep.risks import get_risk
-from drl2o.pep.risks.penalised import Penalised
 from drl2o.pipeline import sets
 from drl2o.pipeline.stages import task_of
 from drl2o.pipeline.tables import Learned
@@ -19,6 +19,7 @@ from drl2o.solving.evaluation import losses
 RISKS = ("empirical", "robust", "worst_case")
 
 
+@expecting(20)
 def certify_all(
     learned: Sequence[Learned], training: str, held_out: str, settings: Mapping[str, Any]
 ) -> dict[str, pd.DataFrame]:
@@ -36,7 +37,7 @@ def certify_all(
     robust = {
         method
         for method, risk in settings["risks"].items()
-        if get_risk(risk).has_radius and get_risk(risk) is not Penalised  # whose ε is a weight
+        if get_risk(risk).has_radius and not get_risk(risk).weighs
     }
     own = [entry.epsilon for entry in learned if entry.selected and entry.method in robust]
     common = own[0] if own else float(np.median(settings["recipe"]["epsilons"]))

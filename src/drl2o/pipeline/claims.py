@@ -1,11 +1,13 @@
 """The paper's claims, each with the criteria that are our reading of its words."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from drl2o.pipeline import criteria
+from drl2o.files import write_text
+from drl2o.pipeline import criteria, tables, timing
 from drl2o.pipeline.criteria import (
     ABOVE_ONE,
     BELOW_ONE,
@@ -120,6 +122,17 @@ def check(experiment: str, evidence: Mapping[str, Evidence]) -> pd.DataFrame:
         for recipe, results in evidence.items()
     ]
     return pd.DataFrame(rows)
+
+
+def write(
+    folder: Path, table: pd.DataFrame, times: Mapping[str, pd.DataFrame], caveat: str
+) -> None:
+    """claims.csv, claims.md and step_times.md, into the experiment's own folder."""
+    heading = f"## {folder.name}\n\n" + (f"{caveat}\n\n" if caveat else "")
+    tables.write_csv(folder / "claims.csv", table)
+    write_text(folder / "claims.md", heading + tables.markdown(as_printed(table)))
+    beside = timing.beside_paper(folder.name, times)
+    write_text(folder / "step_times.md", heading + tables.markdown(beside))
 
 
 def as_printed(table: pd.DataFrame) -> pd.DataFrame:

@@ -193,11 +193,15 @@ class Config(Strict):
         recipe = study.recipes[name].apply(named.apply(base))
         return recipe.updated(steps=self.steps) if self.steps else recipe
 
-    def trainees(self, experiment: str, recipe: str) -> dict[str, tuple[str, str]]:
+    def algorithm(self, experiment: str, recipe: str) -> str:
         study = self.experiments[experiment]
         accelerated = self.recipe(experiment, recipe).accelerated
-        default = get_problem(study.problem_of(recipe)).default_algorithm(accelerated)
-        return trainees(study.methods, study.algorithm or default)
+        return study.algorithm or get_problem(study.problem_of(recipe)).default_algorithm(
+            accelerated
+        )
+
+    def trainees(self, experiment: str, recipe: str) -> dict[str, tuple[str, str]]:
+        return trainees(self.experiments[experiment].methods, self.algorithm(experiment, recipe))
 
     def horizons(self, experiment: str, recipe: str) -> list[int]:
         wanted = self.experiments[experiment].horizons_of(recipe)

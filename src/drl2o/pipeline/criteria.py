@@ -1,7 +1,7 @@
 """Criteria that turn an experiment's results into a figure, an interval and a verdict.
 
 One holds if its 95% bootstrap interval lies in the wanted range, fails if the interval lies outside
-it, and is undecided otherwise. Methods are compared on the same resampled instances of a set.
+it, and is undecided otherwise. Methods are compared on the same resampled seeds and instances.
 """
 
 from collections.abc import Callable, Sequence
@@ -186,12 +186,17 @@ def _bootstrap(
 
 
 def _resamples(part: pd.DataFrame) -> list[np.ndarray]:
-    """Positions of whole groups, since the faces of one person are dependent, in any seed."""
+    """Positions of whole groups in whole seeds, each drawn with replacement.
+
+    The faces of one person are dependent, and so are all losses of one seed's schedule.
+    """
     first = part[part["horizon"] == part["horizon"].iloc[0]]
-    members = list(first.groupby("group").indices.values())
-    random = generator(0, part["set"].iloc[0])
-    draws = random.integers(len(members), size=(RESAMPLES, len(members)))
-    return [np.concatenate([members[i] for i in draw]) for draw in draws]
+    counts = np.ones((RESAMPLES, len(first)), int)
+    for column, stream in (("group", part["set"].iloc[0]), ("seed", "seeds")):
+        member, labels = pd.factorize(first[column], sort=True)
+        chances = np.full(len(labels), 1 / len(labels))
+        counts *= generator(0, stream).multinomial(len(labels), chances, RESAMPLES)[:, member]
+    return [np.repeat(np.arange(len(first)), count) for count in counts]
 
 
 def _part(rows: pd.DataFrame, method: str, name: str, horizons: Sequence[int]) -> pd.DataFrame:

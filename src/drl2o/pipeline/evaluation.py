@@ -6,19 +6,26 @@ import numpy as np
 import pandas as pd
 
 from drl2o.algorithms import get_algorithm
+from drl2o.compiled import expecting
+from drl2o.pep.lifting import Lifting
 from drl2o.pipeline import sets, storage
 from drl2o.pipeline.tables import Learned
-from drl2o.solving.evaluation import evaluate
+from drl2o.solving.evaluation import evaluate, losses
 
 
+@expecting(100)
 def evaluate_all(
-    held_out: str, schedules: Iterable[Learned], algorithms: Mapping[str, str], margin: float
+    held_out: str,
+    schedules: Iterable[Learned],
+    algorithms: Mapping[str, str],
+    margin: float,
+    metric: str = "gap",
 ) -> pd.DataFrame:
     """A row for each schedule, set and instance. A baseline's ε is NaN.
 
     `inside` refers to the class that was trained on, widened by `margin`. The calibration set is
     kept for the certificates, and the sweeps, whose sets are `NAME=VALUE`, run only the
-    selected schedules.
+    selected schedules. If training's `metric` is not the gap, `trained` is the loss in it.
     """
     learned = [(entry, get_algorithm(algorithms[entry.method])) for entry in schedules]
     parts = []
@@ -31,8 +38,12 @@ def evaluate_all(
             for method, (algorithm, schedule) in problem.baselines(learned[0][0].horizon).items()
         ]
         problem = problem.widened(margin)
+        own = problem.training_metric if metric == "auto" else metric
         for entry, algorithm in learned + standard:
             if entry.selected or "=" not in name:
                 rows = evaluate(problem, algorithm, entry.schedule)
+                if own != "gap":
+                    lifting = Lifting(algorithm, metric=own)
+                    rows["trained"] = losses(lifting, problem, entry.schedule)
                 parts.append(rows.assign(**entry.keys(), set=name, group=problem.groups))
     return pd.concat(parts, ignore_index=True)

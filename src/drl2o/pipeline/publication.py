@@ -16,10 +16,10 @@ from drl2o.pipeline import storage
 
 
 def publish(
-    output: Path, published: Path, experiment: str, files: list[Path], manifest: Mapping[str, Any]
+    output: Path, published: Path, study: str, files: list[Path], manifest: Mapping[str, Any]
 ) -> None:
-    """Replace what was published of `experiment` by `files`, which are relative to `output`."""
-    record = published / experiment / "manifest.json"
+    """Replace what was published of `study` by `files`, which are relative to `output`."""
+    record = published / study / "manifest.json"
     names = sorted(file.as_posix() for file in files)
     before = json.loads(record.read_text())["files"] if record.exists() else []
     copy(output, published, files)

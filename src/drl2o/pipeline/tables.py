@@ -13,6 +13,12 @@ from drl2o.pipeline import storage
 SCHEDULE_KEYS = ["seed", "horizon", "method", "epsilon", "selected"]
 IMAGE_MEASURES = ["psnr", "violation", "residual"]
 
+OVERVIEW = {
+    "mean": "Mean final loss",
+    "trained_mean": "Mean final loss in the metric of training",
+    "psnr": "Mean PSNR in dB",
+}
+
 
 class Learned(NamedTuple):
     """A method's best schedule at one ε, which is 0 for L2O and infinite for OPT-PEP."""
@@ -62,17 +68,22 @@ def summarise(instances: pd.DataFrame, tolerances: Sequence[float]) -> pd.DataFr
     rows = []
     keys = [*SCHEDULE_KEYS, "set"]
     for values, part in instances.groupby(keys, sort=False, dropna=False):
-        # Interpolating between infinite losses would give NaN.
-        quantiles = np.quantile(part["loss"], [0.1, 0.5, 0.9], method="inverted_cdf")
+        trained = _statistics(part["trained"]) if "trained" in part else {}
         rows.append(
             dict(zip(keys, values, strict=True))
             | {"instances": len(part), "inside": part["inside"].mean()}
-            | {"mean": part["loss"].to_numpy().mean()}
-            | dict(zip(["q10", "median", "q90"], quantiles, strict=True))
+            | _statistics(part["loss"])
             | {f"solved_{eta:g}": solved(part, eta).mean() for eta in tolerances}
             | {name: part[name].to_numpy().mean() for name in IMAGE_MEASURES if name in part}
+            | {f"trained_{name}": value for name, value in trained.items()}
         )
     return pd.DataFrame(rows)
+
+
+def _statistics(losses: pd.Series) -> dict[str, float]:
+    # Interpolating between infinite losses would give NaN.
+    low, median, high = np.quantile(losses, [0.1, 0.5, 0.9], method="inverted_cdf")
+    return {"mean": losses.to_numpy().mean(), "q10": low, "median": median, "q90": high}
 
 
 def solved(instances: pd.DataFrame, tolerance: float) -> pd.Series:
@@ -83,7 +94,7 @@ def overview(losses: pd.DataFrame) -> str:
     """Markdown: the mean loss, and the PSNR of images, of each selected schedule over the seeds."""
     shown = losses[losses["selected"] & ~losses["set"].str.contains("=")]
     sections = []
-    for column, title in (("mean", "Mean final loss"), ("psnr", "Mean PSNR in dB")):
+    for column, title in OVERVIEW.items():
         if column in shown:
             wide = shown.pivot_table(column, ["set", "horizon"], "method", sort=False)
             wide = wide.reset_index().rename(columns={"horizon": "K"}).sort_values(["set", "K"])

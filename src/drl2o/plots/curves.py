@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from drl2o.plots import style
 from drl2o.plots.style import Titles
 
-LOSS = "Mean final loss"
 HELD_OUT = "held out of tuning"
 IMAGE_ROWS = {"psnr": "PSNR against the optimum (dB)", "violation": "Constraint violation"}
 
@@ -25,8 +24,10 @@ def headline(titles: Titles, table: pd.DataFrame) -> Figure:
 
 def losses(titles: Titles, table: pd.DataFrame) -> Figure:
     """For images also PSNR and constraint violation, since the duality gap alone can mislead."""
-    table, sets = table[table["selected"]], _sets(table)
-    measures = {"mean": LOSS} | {name: text for name, text in IMAGE_ROWS.items() if name in table}
+    (table, loss), sets = style.as_trained(table[table["selected"]]), _sets(table)
+    measures = {"mean": f"Mean {loss}"} | {
+        name: text for name, text in IMAGE_ROWS.items() if name in table
+    }
     figure, grid = style.panels(len(measures), len(sets), sharex=True)
     for column, name in zip(grid.T, sets, strict=True):
         rows = table[table["set"] == name]
@@ -60,11 +61,11 @@ def shift(
     titles: Titles, table: pd.DataFrame, trained: Mapping[str, float], held_out: Collection[str]
 ) -> Figure:
     """A row for each kind of shift. `trained` has the value of its setting in training."""
-    table = table[table["set"].str.contains("=")]
+    table, loss = style.as_trained(table[table["set"].str.contains("=")])
     names = table["set"].str.partition("=")
     table = table.assign(kind=names[0], strength=names[2].astype(float))
     kinds = [kind for kind in trained if kind in set(table["kind"])]
-    measures = {"mean": LOSS} | ({"psnr": IMAGE_ROWS["psnr"]} if "psnr" in table else {})
+    measures = {"mean": f"Mean {loss}"} | ({"psnr": IMAGE_ROWS["psnr"]} if "psnr" in table else {})
     columns = list(itertools.product(measures, style.shown_horizons(table)))
     abreast = 1 if len(columns) > 1 else 2 + (len(kinds) > 4)  # kinds, where each has one panel
     figure, grid = style.panels(-(-len(kinds) // abreast), abreast * len(columns))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
@@ -17,22 +17,26 @@ from drl2o.plots.style import Titles
 
 def frontier(titles: Titles, losses: pd.DataFrame, radii: pd.DataFrame) -> Figure:
     """Test loss against each shifted loss and against the certified worst case."""
+    losses, loss = style.as_trained(losses)
     keys = ["seed", "horizon", "method", "epsilon", "selected"]
     table = losses.pivot(index=keys, columns="set", values="mean").reset_index()
     # The two tables round ε differently.
     rounded = radii.assign(epsilon=[float(f"{epsilon:.7g}") for epsilon in radii["epsilon"]])
     table = table.merge(rounded, on=keys)
     shifts = [name for name in ("shifted", "second_shift") if name in table]
-    measures = {name: f"Mean loss, {style.plain(titles[name])}" for name in shifts}
+    measures = {name: f"Shifted: {style.plain(titles[name])}" for name in shifts}
     measures["worst_case"] = "Worst case of the training loss"
     horizons = style.shown_horizons(table)
     epsilons = np.unique(table.loc[table["method"] == "dr-l2o", "epsilon"])
-    colours = dict(zip(epsilons, sns.color_palette("YlGnBu", len(epsilons)), strict=True))
+    shades = colormaps["YlGnBu"](np.linspace(0, 1, len(epsilons) + 2)[1:-1])
+    colours = dict(zip(epsilons, shades, strict=True))
     figure, grid = style.panels(len(horizons), len(measures))
     for row, horizon in zip(grid, horizons, strict=True):
         for axes, (measure, text) in zip(row, measures.items(), strict=True):
             _path(axes, table[table["horizon"] == horizon], measure, colours)
-            axes.set(title=f"K = {horizon}", xlabel="Mean test loss", ylabel=text, xscale="log")
+            axes.set(
+                title=f"K = {horizon}", xlabel=f"Mean {loss}, test set", ylabel=text, xscale="log"
+            )
     style.legend(figure)
     _key(figure, colours)
     return figure

@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
+import matplotlib.style
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
@@ -19,7 +18,21 @@ from drl2o.plots.labels import label
 
 Titles = Mapping[str, str]
 
-PALETTE = [*sns.color_palette("colorblind"), (0.37, 0.24, 0.6)]
+# Seaborn's palette for colour-blind readers, and a purple.
+PALETTE = ["#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#ca9161"]
+PALETTE += ["#fbafe4", "#949494", "#ece133", "#56b4e9", "#5e3d99"]
+SETTINGS: dict[str, Any] = {
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+    "axes.labelsize": 9.6,
+    "font.family": "DejaVu Sans",
+    "font.size": 9.6,
+    "grid.color": "0.92",
+    "legend.fontsize": 8.8,
+    "lines.linewidth": 1.2,
+    "lines.markeredgewidth": 1.0,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 130,
+}
 LEARNED = {"l2o": (3, "o"), "dr-l2o": (0, "s"), "opt-pep": (2, "D")}  # colour and marker
 VARIANTS = {"penalised": (10, "P"), "augmented": (9, "X")}  # of L2O, which the paper lacks
 ON_ISTA = {"opt-pep-ista": (8, "d"), "augmented-ista": (6, "x"), "dr-l2o-ista": (1, "^")}
@@ -30,9 +43,7 @@ OFF_SCALE = "higher or infinite"
 @contextmanager
 def applied() -> Iterator[None]:
     """The look of every figure. The caller's own settings come back afterwards."""
-    with mpl.rc_context():
-        sns.set_theme("paper", "whitegrid", PALETTE, "DejaVu Sans", color_codes=False)
-        mpl.rcParams.update({"grid.color": "0.92", "pdf.fonttype": 42, "savefig.dpi": 130})
+    with matplotlib.style.context(["seaborn-v0_8-whitegrid", "seaborn-v0_8-paper", SETTINGS]):
         yield
 
 
@@ -71,6 +82,14 @@ def shown_horizons(table: pd.DataFrame) -> list[int]:
     """Up to three: the largest, and before it the largest multiples of five."""
     horizons = sorted(table["horizon"].unique())
     return [k for k in horizons if k % 5 == 0 or k == horizons[-1]][-3:]
+
+
+def as_trained(losses: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """The table with its losses in the metric of training, and what to call them."""
+    if "trained_mean" not in losses:
+        return losses, "final loss"
+    own = {name: losses[f"trained_{name}"] for name in ("mean", "q10", "q90")}
+    return losses.assign(**own), "loss as trained"
 
 
 def over_seeds(rows: pd.DataFrame, by: str, columns: Iterable[str]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from drl2o import plugins
-from drl2o.compiled import make_room
+from drl2o.compiled import expecting, make_room
 from drl2o.pep.instances import Instances
 from drl2o.pep.lifting import Lifting
 from drl2o.pep.risks.base import Evaluation, Risk
@@ -19,6 +19,8 @@ from drl2o.pep.risks.cvar import at_level
 from drl2o.pep.risks.dr_l2o import Robust
 from drl2o.pep.risks.l2o import Empirical
 from drl2o.pep.risks.opt_pep import WorstCase
+
+SOLVES = 4  # of one shape, in the certificates of one process
 
 empirical_risk, worst_case_risk = Empirical().value, WorstCase().value
 
@@ -43,13 +45,16 @@ def evaluate_risk(
     clusters: int | None = None,
     backend: str = "structured",
     cvar: float = 1.0,
+    gradient: bool = True,
 ) -> Evaluation:
     """A proved upper bound on the risk at radius ε: empirical at 0, and worst-case at inf.
 
     If no attempt meets the tolerance, it is the least bound that one proved, or inf.
+    Without `gradient` it may have none, and is quicker.
     """
     make_room()
     schedules = np.asarray(schedule, float)[None]
     risk = at_level(Robust.at(epsilon, clusters), cvar)
-    found = risk.evaluate(lifting, problem, schedules, backend)
+    with expecting(SOLVES):
+        found = (risk.evaluate if gradient else risk.bound)(lifting, problem, schedules, backend)
     return jax.tree.map(lambda part: part[0], found)

@@ -44,6 +44,7 @@ class Risk:
 
     name: ClassVar[str]
     has_radius: ClassVar[bool] = False  # whether there is one to train for each ε of a recipe
+    weighs: ClassVar[bool] = False  # whether that ε is the weight of a penalty instead
     reads_data: ClassVar[bool] = True  # if not, runs are judged by their own value alone
     with_copies: ClassVar[bool] = False  # whether training adds a recipe's stressed copies
 
@@ -81,6 +82,12 @@ class Risk:
         value, gradient = jax.device_get(_differentiated(self, lifting, problem, schedules))
         status = np.where(np.isfinite(value), Status.SOLVED, Status.FAILED)
         return Evaluation(value, np.zeros(len(value)), gradient, value, 0 * status, status)
+
+    def bound(
+        self, lifting: Lifting, problem: Instances, schedules: np.ndarray, backend: str
+    ) -> Evaluation:
+        """`evaluate`, for a caller that reads no gradient."""
+        return self.evaluate(lifting, problem, schedules, backend)
 
     def score(self, found: Evaluation, validated: np.ndarray, robustly: bool) -> np.ndarray:
         """Training keeps the iterate with the least score, and never one of NaN.

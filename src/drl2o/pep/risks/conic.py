@@ -51,34 +51,54 @@ class ConicRisk(Risk):
         memory: dict[str, np.ndarray] | None = None,
     ) -> Evaluation:
         """Proved upper bounds or, with `memory`, estimates as accurate as a gradient needs."""
-        programs, pullback = self.programs(lifting, problem, schedules)
+        programs, pullback = _differentiable(self, lifting, self._read(problem), schedules)
+        found, slope = self._solved(programs, lifting, problem, schedules, backend, memory)
+        failed = found.status[:, None, None] == Status.FAILED
+        return found._replace(gradient=np.where(failed, np.nan, pullback(slope)))
+
+    def bound(
+        self, lifting: Lifting, problem: Instances, schedules: np.ndarray, backend: str
+    ) -> Evaluation:
+        programs = self.programs(lifting, problem, schedules)
+        return self._solved(programs, lifting, problem, schedules, backend, None)[0]
+
+    def programs(self, lifting: Lifting, problem: Instances, schedules: np.ndarray) -> Normalised:
+        """The stacked programs."""
+        return jax.device_get(_plain(self, lifting, self._read(problem), schedules))
+
+    def _read(self, problem: Instances) -> Instances:
+        return problem if self.reads_data else problem.take(slice(1))
+
+    def _solved(
+        self,
+        programs: Normalised,
+        lifting: Lifting,
+        problem: Instances,
+        schedules: np.ndarray,
+        backend: str,
+        memory: dict[str, np.ndarray] | None,
+    ) -> tuple[Evaluation, Normalised]:
+        """The values without their gradients, and their derivatives in the programs."""
+        programs = jax.device_get(programs)
         if memory is None:
             tolerance, ceiling = TIGHT, self.ceiling(lifting, problem, schedules)
         else:
             tolerance, ceiling = SAMPLED if programs.weights.shape[1] > 1 else TRAINING, np.inf
         results = solver.solve(programs, backend, tolerance, memory, ceiling)
-        gradient = np.asarray(pullback(results.derivative))
-        return Evaluation(
+        found = Evaluation(
             value=results.accuracy.value,
             gap=results.accuracy.gap,
-            gradient=np.where(results.status[:, None, None] == Status.FAILED, np.nan, gradient),
+            gradient=None,
             empirical=programs.base,
             iterations=results.solution.iterations,
             status=results.status,
             multipliers=results.derivative.offsets.inequalities,
         )
-
-    def programs(
-        self, lifting: Lifting, problem: Instances, schedules: np.ndarray
-    ) -> tuple[Normalised, Any]:
-        """The stacked programs, and the map from derivatives in them to those in the schedules."""
-        problem = problem if self.reads_data else problem.take(slice(1))
-        programs, pullback = _differentiable(self, lifting, problem, schedules)
-        return jax.device_get(programs), pullback
+        return found, results.derivative
 
 
 def _stack(risk: ConicRisk, lifting: Lifting, problem: Instances, schedules: Any) -> Normalised:
     return jax.vmap(lambda schedule: normalise(risk.program(lifting, problem, schedule)))(schedules)
 
 
-_differentiable = compiled.vjp(1)(_stack)
+_plain, _differentiable = compiled.jit(1)(_stack), compiled.vjp(1)(_stack)

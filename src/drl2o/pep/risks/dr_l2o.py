@@ -48,13 +48,13 @@ class Robust(ConicRisk):
         """The worst case, since the ball's own proof multiplies a dual residual by the radius."""
         if self.epsilon < WIDE:
             return np.inf
-        return float(WorstCase().evaluate(lifting, problem, schedules).value.max())
+        return float(WorstCase().bound(lifting, problem, schedules, "structured").value.max())
 
     def require_supported(
         self, lifting: Lifting, problem: Instances, schedule: np.ndarray, backend: str
     ) -> None:
         """Refuse a program past the back end's limits. The worst case has the same rows."""
-        support, _ = WorstCase().programs(lifting, problem, schedule[None])
+        support = WorstCase().programs(lifting, problem, schedule[None])
         weights: Any = np.ones((1, min(self.clusters or len(problem), len(problem))))
         solver.require_supported(support._replace(weights=weights), backend)
 

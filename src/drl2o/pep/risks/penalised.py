@@ -47,7 +47,7 @@ class Penalised(TradeOff):
     weight: float
 
     name = "penalised"
-    has_radius = True
+    has_radius = weighs = True
 
     @classmethod
     def at(cls, epsilon: float, clusters: int | None = None) -> Risk:
