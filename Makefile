@@ -1,7 +1,7 @@
 PYTHON ?= python3
 CORES ?= all
 
-.PHONY: quick install test test-floors test-slurm bench
+.PHONY: quick install docs test test-floors test-slurm bench
 
 quick: install
 	.venv/bin/snakemake --cores $(CORES) --configfile workflow/presets/quick.yaml
@@ -15,6 +15,14 @@ install: .venv/installed
 
 test: install
 	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile
+
+# The pages link to files outside docs/, so the site is built from a copy of all that they name.
+docs: install
+	.venv/bin/python -m pip install --quiet --constraint envs/constraints.txt --editable '.[docs]'
+	rm -rf build/pages && mkdir -p build/pages
+	tar --create --exclude __pycache__ *.md *.cff LICENSE config.yaml docs examples results/published src workflow \
+		| tar --extract --directory build/pages
+	.venv/bin/mkdocs build --strict
 
 # The lowest versions that pyproject.toml allows, which have wheels for Python 3.11.
 FLOORS ?= build/floors
@@ -37,6 +45,3 @@ bench: install
 
 docs/rulegraph.svg: Snakefile $(wildcard workflow/rules/*.smk) | install
 	.venv/bin/snakemake --rulegraph --forceall | dot -Tsvg -o $@
-
-docs/reproduction.md: $(wildcard results/published/*/*.md) | install
-	.venv/bin/python docs/embed.py $@

@@ -26,6 +26,7 @@ from jax.experimental import serialize_executable
 from drl2o.errors import InputError
 from drl2o.files import replacing
 from drl2o.identity import Foreign, described, source_digest
+from drl2o.runtime import COMPILER_OPTIONS
 
 MAPPINGS = Path("/proc/self/maps")
 CROWDED = 30_000
@@ -112,6 +113,8 @@ def vjp(*static: int) -> Callable[[Callable], Callable]:
 
 def _stored(function: Callable, static: tuple[int, ...], origin: Callable) -> Callable:
     jitted = jax.jit(function, static_argnums=static)
+    # Only the outermost `jit` takes options.
+    outermost = jax.jit(function, static_argnums=static, compiler_options=COMPILER_OPTIONS or None)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
@@ -135,7 +138,7 @@ def _stored(function: Callable, static: tuple[int, ...], origin: Callable) -> Ca
                 _executable(index, stored, leaves, brief) if index else None
             )
         if (found := _loaded[function, signature]) is None:
-            return jitted(*arguments)
+            return outermost(*arguments)
         return found(*leaves)
 
     return call
@@ -161,19 +164,19 @@ def _executable(index: Path, function: Callable, leaves: list, brief: bool) -> C
     lowered = jax.jit(function).lower(*leaves)
     file = _entry("program", lowered.as_text(), lowered.in_avals, lowered.out_tree, brief)
     if not (found := _read(file)):
-        found = _compile(lowered, {"xla_backend_optimization_level": 0} if brief else None)
+        found = _compile(lowered, {"xla_backend_optimization_level": 0} if brief else {})
         _write(file, zlib.compress(pickle.dumps(serialize_executable.serialize(found)), 1))
     _write(index, file.name.encode())
     return found
 
 
-def _compile(lowered: Any, options: dict[str, Any] | None) -> Any:
+def _compile(lowered: Any, options: dict[str, Any]) -> Any:
     """Past JAX's own cache, since an executable that came from there cannot be stored again."""
     setting = "jax_persistent_cache_min_compile_time_secs"
     usual = jax.config.values[setting]
     jax.config.update(setting, float("inf"))
     try:
-        return lowered.compile(options)
+        return lowered.compile(COMPILER_OPTIONS | options)
     finally:
         jax.config.update(setting, usual)
 
@@ -190,7 +193,7 @@ def _platform() -> tuple:
     features = {line for line in lines if line.startswith(("flags", "Features"))}
     libraries = [version(name) for name in ("jax", "jaxlib", "numpy", "optax")]
     settings = [os.environ.get(name) for name in ("XLA_FLAGS", "PJRT_NPROC")]
-    return platform.machine(), sorted(features), libraries, settings
+    return platform.machine(), sorted(features), libraries, settings, COMPILER_OPTIONS
 
 
 def _read(file: Path) -> Callable | None:

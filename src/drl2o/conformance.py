@@ -4,6 +4,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from drl2o import compiled
 from drl2o.algorithms import get_algorithm
 from drl2o.pep.contracts import Algorithm
 from drl2o.pep.lifting import Lifting
@@ -43,7 +44,7 @@ def check_conformance(
     schedule = (algorithm.start or algorithm.standard)(problem.constants, horizon)
     schedule = schedule * rng.uniform(0.8, 1.2, schedule.shape)
 
-    violations, lifted = jax.jit(_violations, static_argnums=0)(lifting, problem, schedule)
+    violations, lifted = _violations(lifting, problem, schedule)
     for kind, sizes in violations.items():
         _require(
             sizes.max() <= FEASIBLE,
@@ -83,6 +84,7 @@ def check_conformance(
         )
 
 
+@compiled.jit(0)
 def _violations(
     lifting: Lifting, problem: Problem, schedule: Array
 ) -> tuple[dict[str, Array], Array]:

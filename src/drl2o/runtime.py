@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 CACHE_BYTES = 2**31
+COMPILER_OPTIONS: dict[str, Any] = {}
+_FUSIONS = "xla_cpu_experimental_ynn_fusion_type"
 _UNREADABLE = r"Error reading persistent compilation cache entry for '([^']+)'"
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # glibc's malloc.h
 
@@ -42,14 +44,16 @@ def configure(threads: int | None = None) -> None:
 def avoid_wrong_sums() -> None:
     """Keep XLA from handing sums to YNNPACK, which jaxlib 0.10.2 gets wrong for some large arrays.
 
-    XLA reads its flags once, as JAX first computes, so importing drl2o calls this.
+    XLA reads its flags once, as JAX first computes, so importing drl2o calls this. If that is too
+    late, each of this package's functions is compiled with an option instead.
     """
     bridge = sys.modules.get("jax._src.xla_bridge")
     late = bridge is not None and bridge.backends_are_initialized()
-    if _add_flags("--xla_cpu_experimental_ynn_fusion_type=-reduce") and late:
+    if _add_flags(f"--{_FUSIONS}=-reduce") and late:
+        COMPILER_OPTIONS[_FUSIONS] = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"
         warnings.warn(
-            "JAX computed before drl2o was imported, so drl2o cannot turn off a fault of jaxlib "
-            "0.10.2 that miscomputes some sums over large arrays: import drl2o first",
+            "jaxlib 0.10.2 miscomputes some sums over large arrays. To turn that off in what you "
+            "compile yourself with jax.jit, import drl2o before JAX first computes",
             RuntimeWarning,
             stacklevel=3,
         )

@@ -43,6 +43,25 @@ def test_a_sum_over_many_rows_is_right():
     np.testing.assert_allclose(found, ((x @ A.T) ** 2).sum(axis=1))
 
 
+LATE = """
+import jax, numpy as np
+jax.config.update("jax_enable_x64", True)
+jax.numpy.ones(1).block_until_ready()
+from drl2o import compiled
+rng = np.random.default_rng(0)
+A, x = rng.normal(size=(3, 3)), rng.normal(size=(20_000, 3))
+found = compiled.jit()(lambda x: jax.vmap(lambda v: ((A @ v) ** 2).sum())(x))(x)
+np.testing.assert_allclose(found, ((x @ A.T) ** 2).sum(axis=1))
+"""
+
+
+def test_it_is_right_too_if_jax_computed_before_the_import():
+    clean = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
+    done = subprocess.run([sys.executable, "-c", LATE], env=clean, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "import drl2o before" in done.stderr
+
+
 JOB = """
 import sys
 from drl2o import runtime

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from drl2o import compiled
 from drl2o.conic.affine import Lift, pack, split_like, unpack
 from drl2o.conic.program import Normalised, Rows
 
@@ -19,7 +20,7 @@ class Explicit(NamedTuple):
     offsets: Array  # [N, rows]
 
 
-@jax.jit
+@compiled.jit()
 def explicit(program: Normalised) -> Explicit:
     objective = pack_move(program.objective)
     columns = jax.lax.map(
