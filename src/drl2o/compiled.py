@@ -193,7 +193,7 @@ def _platform() -> tuple:
     features = {line for line in lines if line.startswith(("flags", "Features"))}
     libraries = [version(name) for name in ("jax", "jaxlib", "numpy", "optax")]
     settings = [os.environ.get(name) for name in ("XLA_FLAGS", "PJRT_NPROC")]
-    return platform.machine(), sorted(features), libraries, settings, COMPILER_OPTIONS
+    return platform.machine(), sorted(features), libraries, settings, *COMPILER_OPTIONS.items()
 
 
 def _read(file: Path) -> Callable | None:

@@ -53,6 +53,7 @@ def described(thing: Any) -> Any:
 def _class_name(kind: type) -> tuple[str, str]:
     package, _, inside = kind.__module__.partition(".")
     ours = package == PACKAGE.name and inside.partition(".")[0] in NUMERICAL
+    ours |= package == "optax"  # its states, whose version is in every key
     declared = getattr(sys.modules.get(kind.__module__), kind.__qualname__, None) is kind
     if kind not in (tuple, list, dict, type(None)) and not (ours and declared):
         raise Foreign

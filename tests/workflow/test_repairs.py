@@ -2,8 +2,11 @@ import asyncio
 import json
 import logging
 import re
+import threading
+from types import SimpleNamespace
 
 import snakemake_executor_plugin_slurm as slurm
+from snakemake.scheduling.job_scheduler import JobScheduler
 
 from drl2o.pipeline.repairs import repair_snakemake
 
@@ -13,6 +16,16 @@ def test_a_job_that_someone_cancelled_counts_as_cancelled():
     sacct = r"printf '7|CANCELLED by 1000\n8|RUNNING\n'"
     states, _ = asyncio.run(slurm.query_job_status(sacct, logging.getLogger()))
     assert states == {"7": "CANCELLED", "8": "RUNNING"}
+
+
+def test_the_schedulers_timers_do_not_pile_up_and_are_renewed():
+    repair_snakemake()
+    scheduler = SimpleNamespace(_open_jobs=threading.Semaphore(0))
+    for _ in range(2):
+        for _ in range(20):
+            JobScheduler._schedule_reevalutation(scheduler, 0.5)
+        assert scheduler._open_jobs.acquire(timeout=30)
+        assert not scheduler._open_jobs.acquire(timeout=0.1)
 
 
 def test_markup_in_a_title_stays_text_in_the_report(checkout):
