@@ -153,7 +153,7 @@ def _parser() -> argparse.ArgumentParser:
 
     reproduce = command("reproduce", "run the paper's workflow; other arguments go to Snakemake")
     reproduce.add_argument(
-        "--preset", choices=("quick", "full", "shifts"), help="a built-in configuration"
+        "--preset", choices=("quick", "full", "grid", "shifts"), help="a built-in configuration"
     )
     return parser
 

@@ -5,6 +5,7 @@ import pytest
 from reference import small_problem
 
 from drl2o.algorithms import get_algorithm
+from drl2o.conic import solver
 from drl2o.errors import InputError, SolverError
 from drl2o.learning import checkpoint, training
 from drl2o.learning.recipes import PAPER, TUNED
@@ -45,9 +46,22 @@ def test_alista_learns_by_l2o_only():
         train(task, WorstCase(), 3, progress=False)
 
 
-def test_a_batched_grid_gives_the_runs_of_a_sequential_one():
+@pytest.mark.parametrize("method", ["dr-l2o", "opt-pep"])
+def test_runs_that_share_their_solves_end_as_they_would_alone(method):
+    grid = PAPER.updated(steps=12, batch_size=4, weight_decays=(0, 1e-5, 30))
+    runs = trained(grid, method)
+    assert runs[1].history["iterations"].sum() < runs[0].history["iterations"].sum() / 2
+    for run in runs:
+        (alone,) = trained(grid.updated(weight_decays=[run.weight_decay]), method)
+        np.testing.assert_allclose(run.history["loss"], alone.history["loss"], rtol=2e-3)
+        np.testing.assert_allclose(run.schedule, alone.schedule, rtol=1e-3)
+
+
+def test_a_batched_grid_gives_the_runs_of_a_sequential_one(monkeypatch):
     grid = PAPER.updated(steps=12, batch_size=4, learning_rates=(1e-3, 3e-3), weight_decays=(0, 1))
-    together, apart = trained(grid, batched=True), trained(grid)
+    apart = trained(grid)
+    monkeypatch.setattr(solver, "has_accelerator", lambda: True)
+    together = trained(grid, batched=True)
     assert len({run.schedule.tobytes() for run in together}) == 4
     for one, other in zip(together, apart, strict=True):
         assert one[1:5] == other[1:5]

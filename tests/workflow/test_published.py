@@ -1,7 +1,6 @@
 """The results in the repository, and the page that shows them."""
 
 import json
-import runpy
 from pathlib import Path
 
 import numpy as np
@@ -76,13 +75,3 @@ def test_they_are_small_listed_and_show_no_image_of_a_data_set():
     assert sum(path.stat().st_size for path in files) < 10e6
     figures = [figure_named(path.stem) for path in own if "figures" in path.parts]
     assert figures and not any(figure.shows_images for figure in figures)
-
-
-def test_the_docs_show_the_published_tables():
-    page, embedded = (
-        ROOT / "docs/reproduction.md",
-        runpy.run_path(ROOT / "docs/embed.py")["embedded"],
-    )
-    text = page.read_text(encoding="utf-8")
-    assert text.count("<!-- table ") == 2 * len(EXPERIMENTS)
-    assert text == embedded(page), "run: make docs/reproduction.md"

@@ -2,6 +2,8 @@ import asyncio
 import json
 import logging
 import re
+import subprocess
+import sys
 import threading
 from types import SimpleNamespace
 
@@ -26,6 +28,11 @@ def test_the_schedulers_timers_do_not_pile_up_and_are_renewed():
             JobScheduler._schedule_reevalutation(scheduler, 0.5)
         assert scheduler._open_jobs.acquire(timeout=30)
         assert not scheduler._open_jobs.acquire(timeout=0.1)
+
+
+def test_the_fork_server_starts_no_thread():
+    code = "import os, drl2o.pipeline.preloaded; print(len(os.listdir('/proc/self/task')))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1"
 
 
 def test_markup_in_a_title_stays_text_in_the_report(checkout):

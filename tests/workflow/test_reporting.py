@@ -67,6 +67,23 @@ def test_dependent_instances_widen_the_interval():
     assert widths[1] > 2 * widths[0]
 
 
+def test_a_seed_that_disagrees_leaves_a_claim_undecided():
+    criterion = "loss", "dr-l2o", "l2o", "test", criteria.EVERY, criteria.BELOW_ONE
+    scales = enumerate([0.5, 0.5, 1.4])
+    rows = pd.concat(instances({"dr-l2o": scale, "l2o": 1.0}, [seed]) for seed, scale in scales)
+    found = finding(rows, *criterion)
+    assert (found.value, found.verdict) == (pytest.approx(0.8), "undecided")
+
+
+def test_figures_and_claims_use_the_metric_of_training():
+    rows = instances({"dr-l2o": 2.0, "l2o": 1.0})
+    rows["trained"] = np.where(rows["method"] == "l2o", 30.0, 3.0)
+    found = finding(rows, "loss", "dr-l2o", "l2o", "test", criteria.EVERY, criteria.BELOW_ONE)
+    assert found.value == pytest.approx(0.1)
+    axes = curves.losses(TITLES, tables.summarise(rows, [])).axes[0]
+    assert {y for line in axes.lines for y in line.get_ydata()} == {3.0, 30.0}
+
+
 def test_a_claim_about_a_method_that_did_not_run_is_not_checked():
     rows = instances({"l2o": 1.0})
     found = finding(rows, "solved", "dr-l2o", "l2o", "test", criteria.EVERY, criteria.POSITIVE)

@@ -57,7 +57,7 @@ def test_certificates_are_ordered_and_below_the_lipschitz_bound(results):
 
 def test_each_file_records_where_it_came_from(results):
     paths = list(results.rglob("*.h5"))
-    assert len(paths) == 11
+    assert len(paths) == 12
     for path in paths:
         with h5py.File(path) as file:
             assert (file.attrs["format_version"], file.attrs["seed"]) == (1, 0)
@@ -83,8 +83,8 @@ def test_a_deleted_figure_takes_one_job(finished, results):
     "module, expected",
     [
         ("plots/style.py", {"figure": FIGURES, "figure6": 1}),
-        ("conic/structured.py", AFTER_TRAINING | {"train": 4}),
-        ("algorithms/gradient_descent.py", AFTER_TRAINING | {"train": 4}),
+        ("conic/structured.py", AFTER_TRAINING | {"open": 1, "train": 4}),
+        ("algorithms/gradient_descent.py", AFTER_TRAINING | {"open": 1, "train": 4}),
         ("experiments/lasso.py", {}),
     ],
 )
@@ -96,9 +96,9 @@ def test_an_edit_reruns_what_it_affects(finished, module, expected):
 @pytest.mark.parametrize(
     "changes, expected",
     [
-        ({"experiments": {"quadratic": {"horizons": [1, 3]}}}, {"train": 4}),
+        ({"experiments": {"quadratic": {"horizons": [1, 3]}}}, {"open": 1, "train": 4}),
         ({"recipes": {"tuned": {"epsilons": [1e-3, 1e-2, 3e-2]}}}, {"train": 1}),
-        ({"recipes": {"tuned": {"warmup": 0.33}}}, {"train": 4}),
+        ({"recipes": {"tuned": {"warmup": 0.33}}}, {"open": 1, "train": 4}),
         ({"experiments": {"quadratic": {"shifted": {"data": {"L": 12}}}}}, None),
     ],
 )
@@ -130,10 +130,13 @@ def test_the_report_has_the_captions(finished):
 
 def test_published_results_redraw_and_reevaluate_without_training(finished, results):
     finished.run("publish")
-    manifest = json.loads((results / "published/quadratic/manifest.json").read_text())
-    assert manifest["run_time"]["jobs"] == 9
+    manifest = json.loads((results / "published/quadratic/tuned/manifest.json").read_text())
+    assert manifest["run_time"]["jobs"] == 8
     assert all((results / "published" / name).stat().st_size for name in manifest["files"])
 
+    # Where version 0.1.0 kept it.
+    folder = results / "published/quadratic"
+    (folder / "tuned/manifest.json").rename(folder / "manifest.json")
     figure = "fresh/redrawn/tuned/figure7.png"
     later = {"title": "Not published", "size": 4, "setting": "radius", "values": [20]}
     more = {"quadratic": {"sweeps": {"later": later}}}
@@ -150,6 +153,18 @@ def test_published_results_redraw_and_reevaluate_without_training(finished, resu
         *[str(len(again))] * 2,
     ]
     assert not list((finished.work / "fresh").rglob("train"))
+
+
+def test_publishing_a_recipe_keeps_the_others(finished, results):
+    finished.run("publish")
+    folder = results / "published/quadratic"
+    before = (folder / "tuned/losses.csv").read_bytes(), pd.read_csv(folder / "claims.csv")
+    finished.run("publish", output="other", only_recipes="paper")
+    assert (folder / "tuned/losses.csv").read_bytes() == before[0]
+    after = pd.read_csv(folder / "claims.csv")
+    pd.testing.assert_frame_equal(after.query("recipe == 'tuned'"), before[1])
+    assert len(after) == 2 * len(before[1]) and (folder / "paper/manifest.json").exists()
+    assert "Ours, tuned" in (folder / "step_times.md").read_text()
 
 
 def test_missing_images_are_named_and_the_other_experiments_finish(checkout):

@@ -5,6 +5,7 @@ import sys
 from drl2o.errors import InputError
 from drl2o.pipeline import config as configuration
 from drl2o.pipeline.catalogue import FIGURES, TABLES
+from drl2o.pipeline.forking import fork_scripts
 from drl2o.pipeline.job import call_python_by_name, lock
 from drl2o.pipeline.repairs import repair_snakemake
 
@@ -13,6 +14,8 @@ try:
 except InputError as error:
     sys.exit(f"Error in the configuration:\n{error}")
 
+if workflow.is_main_process:
+    fork_scripts()
 call_python_by_name()
 repair_snakemake()
 

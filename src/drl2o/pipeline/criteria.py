@@ -80,12 +80,17 @@ EVERY, HIGHER, LARGEST = SCOPES
 def compare(
     measure: str, first: str, second: str, name: str, scope: str, wanted: Range
 ) -> Criterion:
-    """Two methods on the set `name`. A ratio is the median over K, which no one K can decide."""
+    """Two methods on the set `name`. A ratio is the median over K, which no one K can decide.
+
+    A loss is in the metric of training.
+    """
     words, column, statistic = MEASURES[measure]
 
     def check(evidence: Evidence) -> Finding:
         horizons = SCOPES[scope](_horizons(evidence.instances))
         parts = [_part(evidence.instances, method, name, horizons) for method in (first, second)]
+        if column == "loss" and "trained" in evidence.instances:
+            parts = [part.assign(loss=part["trained"]) for part in parts]
         if column == "solved":
             parts = [_with_solved(part, evidence.tolerances) for part in parts]
         return _bootstrap(statistic, parts, column, wanted)

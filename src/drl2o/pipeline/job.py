@@ -19,6 +19,8 @@ def start(snakemake: Any) -> dict[str, Any]:
     runtime.configure(snakemake.threads)
     if not has_gpu(snakemake):
         os.environ["JAX_PLATFORMS"] = "cpu"
+        if jax := sys.modules.get("jax"):  # a forked job's, which has read the variable
+            jax.config.update("jax_platforms", "cpu")
     return snakemake.params.get("settings", {})
 
 
