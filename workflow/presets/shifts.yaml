@@ -1,6 +1,6 @@
 # The default recipe against the baselines on the shift suite: five seeds at one horizon.
 output: results/shifts
-published: results/shifts/published
+published: results/published/shifts
 seeds: [0, 1, 2, 3, 4]
 only_recipes: [tuned]
 certificates: {clusters: 1}
