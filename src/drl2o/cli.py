@@ -153,7 +153,9 @@ def _parser() -> argparse.ArgumentParser:
 
     reproduce = command("reproduce", "run the paper's workflow; other arguments go to Snakemake")
     reproduce.add_argument(
-        "--preset", choices=("quick", "full", "grid", "shifts"), help="a built-in configuration"
+        "--preset",
+        choices=("quick", "full", "grid", "seeds", "shifts"),
+        help="a built-in configuration",
     )
     return parser
 
