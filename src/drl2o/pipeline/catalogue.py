@@ -15,6 +15,14 @@ CAPTIONS = {
     "schedules": "The selected schedules.",
     "risk": "The robust risk of the schedule trained at each ε, between its two limits.",
 }
+SPREADS = {
+    "headline": "Means over {} seeds, a hairline for each, and bands of 80% of the instances.",
+    "solved": "Means over {} seeds, and a hairline for each.",
+    "shift": "Means over {} seeds, and their range.",
+    "frontier": "Means over {} seeds, and a dot for each.",
+    "schedules": "The first of {} seeds, and dots for the others.",
+}
+SPREADS |= {"losses": SPREADS["headline"], "risk": SPREADS["frontier"]}
 
 
 class Figure(NamedTuple):

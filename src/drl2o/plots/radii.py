@@ -24,7 +24,7 @@ def frontier(titles: Titles, losses: pd.DataFrame, radii: pd.DataFrame) -> Figur
     rounded = radii.assign(epsilon=[float(f"{epsilon:.7g}") for epsilon in radii["epsilon"]])
     table = table.merge(rounded, on=keys)
     shifts = [name for name in ("shifted", "second_shift") if name in table]
-    measures = {name: f"Shifted: {style.plain(titles[name])}" for name in shifts}
+    measures = {name: f"Mean loss, {style.plain(titles[name])}" for name in shifts}
     measures["worst_case"] = "Worst case of the training loss"
     horizons = style.shown_horizons(table)
     epsilons = np.unique(table.loc[table["method"] == "dr-l2o", "epsilon"])
@@ -74,7 +74,7 @@ def _path(axes: Axes, rows: pd.DataFrame, measure: str, colours: Mapping[float, 
     robust = rows[rows["method"] == "dr-l2o"]
     others = rows[rows["selected"] & (rows["method"] != "dr-l2o")]
     points = style.over_seeds(others, "method", ["test", measure])
-    heights = np.append(path[measure], points[measure])
+    heights = np.concatenate([path[measure], points[measure], robust[measure], others[measure]])
     top = style.log_limits(axes, heights, path[measure].iloc[-1:], headroom=1e20)
     bottom = axes.get_ylim()[0]
     room = (top / bottom) ** 0.05
@@ -87,6 +87,10 @@ def _path(axes: Axes, rows: pd.DataFrame, measure: str, colours: Mapping[float, 
         x, y = path.loc[epsilon]
         look = style.look("dr-l2o") | {"markersize": 5, "linestyle": ""}
         style.line(axes, [x], [y], top, markerfacecolor=colours[epsilon], mew=0.4, mec="k", **look)
+    if rows["seed"].nunique() > 1:
+        for method, part in rows[rows["method"].isin(style.LEARNED)].groupby("method"):
+            dots = {"color": style.look(str(method))["color"], "markersize": 2, "zorder": 1.9}
+            axes.plot(part["test"], part[measure], ".", **dots)
     chosen = path.loc[robust.loc[robust["selected"], "epsilon"].unique()]
     height = np.minimum(chosen[measure], top)
     axes.plot(chosen["test"], height, "ko", markersize=11, fillstyle="none", label="selected ε")
