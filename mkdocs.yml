@@ -10,7 +10,7 @@ not_in_nav: |
   /results/
   /workflow/
 
-markdown_extensions: [pycon, pymdownx.superfences]
+markdown_extensions: [pymdownx.superfences]
 plugins:
   - search
   - mkdocstrings:
@@ -22,7 +22,9 @@ plugins:
             members_order: source
             show_root_heading: true
             show_source: false
+            show_labels: false
             heading_level: 3
+            extensions: [docs/fences.py]
 
 nav:
   - Home: README.md

@@ -58,7 +58,8 @@ def learn(
     `cvar` = α replaces each mean, in training and in selection, by that of the worst share α.
 
     Some instances are kept back to select on, unless `validation` gives others, and some to
-    calibrate a guarantee. `settings` change fields of the `Recipe`, such as `steps`.
+    calibrate a guarantee. `settings` change fields of the `Recipe`, such as `steps`. An
+    `optimiser` from optax replaces the recipe's clipped AdamW and its learning rates.
 
     >>> schedule = drl2o.learn(small_lasso, 2, epsilon=1e-3, steps=20, progress=False)
     >>> schedule.report["validation_loss"] < schedule.report["standard"]["validation_loss"]

@@ -30,6 +30,9 @@ MAX_STEPS = 10_000
 class Schedule:
     """The parameters θ₁ … θ_K of `algorithm`, a row for each step, and what `learn` found of them.
 
+    `values` has the rows, `constants` the class, and `report` the rest of the JSON, of which
+    `certificate`, `guarantee`, `history` and `radii` are typed views.
+
     >>> schedule = drl2o.Schedule("fista", [[0.1, 0], [0.2, 0.5]])
     >>> schedule.algorithm.columns, schedule.values.shape, schedule.certificate
     (('step', 'momentum'), (2, 2), None)

@@ -24,6 +24,7 @@ PALETTE += ["#fbafe4", "#949494", "#ece133", "#56b4e9", "#5e3d99"]
 SETTINGS: dict[str, Any] = {
     "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
     "axes.labelsize": 9.6,
+    "axes.titlepad": 8,
     "font.family": "DejaVu Sans",
     "font.size": 9.6,
     "grid.color": "0.92",
