@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from PIL import Image
 
@@ -22,7 +23,7 @@ Titles = Mapping[str, str]
 PALETTE = ["#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#ca9161"]
 PALETTE += ["#fbafe4", "#949494", "#ece133", "#56b4e9", "#5e3d99"]
 SETTINGS: dict[str, Any] = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.labelsize": 9.6,
     "axes.titlepad": 8,
     "font.family": "DejaVu Sans",
