@@ -52,6 +52,8 @@ class ConicRisk(Risk):
     ) -> Evaluation:
         """Proved upper bounds or, with `memory`, estimates as accurate as a gradient needs."""
         programs, pullback = _differentiable(self, lifting, self._read(problem), schedules)
+        if memory is None:  # these round as `bound`'s do, so that the two give the same numbers
+            programs = self.programs(lifting, problem, schedules)
         found, slope = self._solved(programs, lifting, problem, schedules, backend, memory)
         failed = found.status[:, None, None] == Status.FAILED
         return found._replace(gradient=np.where(failed, np.nan, pullback(slope)))
