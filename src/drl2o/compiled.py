@@ -32,7 +32,7 @@ MAPPINGS = Path("/proc/self/maps")
 CROWDED = 30_000
 BRIEF = 1e6  # calls × numbers in the arguments, below which optimising costs more than it saves
 
-_loaded: dict[tuple, Callable | None] = {}
+_loaded: dict[tuple, Callable] = {}
 _calls: ContextVar[float] = ContextVar("calls", default=np.inf)
 _config: Any = jax.config
 _events: set[str] = set()  # JAX reports durations only as it compiles
@@ -113,8 +113,6 @@ def vjp(*static: int) -> Callable[[Callable], Callable]:
 
 def _stored(function: Callable, static: tuple[int, ...], origin: Callable) -> Callable:
     jitted = jax.jit(function, static_argnums=static)
-    # Only the outermost `jit` takes options.
-    outermost = jax.jit(function, static_argnums=static, compiler_options=COMPILER_OPTIONS or None)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
@@ -135,11 +133,11 @@ def _stored(function: Callable, static: tuple[int, ...], origin: Callable) -> Ca
 
             index = _index(function.__name__, origin, *signature)
             _loaded[function, signature] = (
-                _executable(index, stored, leaves, brief) if index else None
+                _executable(index, stored, leaves, brief)
+                if index
+                else jax.jit(stored, compiler_options=_options(brief))
             )
-        if (found := _loaded[function, signature]) is None:
-            return outermost(*arguments)
-        return found(*leaves)
+        return _loaded[function, signature](*leaves)
 
     return call
 
@@ -164,10 +162,16 @@ def _executable(index: Path, function: Callable, leaves: list, brief: bool) -> C
     lowered = jax.jit(function).lower(*leaves)
     file = _entry("program", lowered.as_text(), lowered.in_avals, lowered.out_tree, brief)
     if not (found := _read(file)):
-        found = _compile(lowered, {"xla_backend_optimization_level": 0} if brief else {})
+        found = _compile(lowered, _options(brief))
         _write(file, zlib.compress(pickle.dumps(serialize_executable.serialize(found)), 1))
     _write(index, file.name.encode())
     return found
+
+
+def _options(brief: bool) -> dict[str, Any]:
+    if jax.default_backend() != "cpu":
+        return {}
+    return COMPILER_OPTIONS | ({"xla_backend_optimization_level": 0} if brief else {})
 
 
 def _compile(lowered: Any, options: dict[str, Any]) -> Any:
@@ -176,7 +180,7 @@ def _compile(lowered: Any, options: dict[str, Any]) -> Any:
     usual = jax.config.values[setting]
     jax.config.update(setting, float("inf"))
     try:
-        return lowered.compile(COMPILER_OPTIONS | options)
+        return lowered.compile(options)
     finally:
         jax.config.update(setting, usual)
 

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 CACHE_BYTES = 2**31
-COMPILER_OPTIONS: dict[str, Any] = {}
+# These halve the compile time, and the compiled code is as fast.
+QUICK = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
+COMPILER_OPTIONS: dict[str, Any] = dict(QUICK)  # for this package's own functions
 _FUSIONS = "xla_cpu_experimental_ynn_fusion_type"
 _UNREADABLE = r"Error reading persistent compilation cache entry for '([^']+)'"
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # glibc's malloc.h
@@ -27,8 +29,7 @@ def configure(threads: int | None = None) -> None:
         os.environ[name] = "1"
     if threads is not None:
         os.environ["PJRT_NPROC"] = str(threads)
-    # These halve the compile time, and the compiled code is as fast.
-    _add_flags("--xla_backend_optimization_level=1", "--xla_cpu_use_fusion_emitters=false")
+    _add_flags(*(f"--{name}={value}".lower() for name, value in QUICK.items()))
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "drl2o"
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
