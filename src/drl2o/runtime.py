@@ -1,6 +1,7 @@
 """Process-wide settings that have to be made before JAX and NumPy are imported."""
 
 import ctypes
+import gc
 import os
 import platform
 import re
@@ -35,6 +36,7 @@ def configure(threads: int | None = None) -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     _trim(cache)
     _repair_when_unreadable(Path(os.environ["JAX_COMPILATION_CACHE_DIR"]))
+    gc.set_threshold(20_000)  # importing and tracing make many objects, and little garbage
     if platform.libc_ver()[0] == "glibc":
         # XLA frees its workspace after each call; faulting it in again costs more than the call.
         libc = ctypes.CDLL(None)

@@ -60,7 +60,7 @@ def test_a_working_set_that_is_too_small_grows_or_owns_up(room, held, monkeypatc
     monkeypatch.setattr(sizes, "first", lambda _: 16)
     if room == "stays":
         monkeypatch.setattr(sizes, "MOST", 16)
-    solution = attempts.structured_solvers(program, TIGHT)[0](view.program)
+    solution = attempts.structured_solvers(view, TIGHT)[0](view.program)
     found = attempts.proved(program, view, solution, TIGHT, np.inf).accuracy
     assert found.value - found.gap <= rate * (1 + 1e-7) and rate <= found.value
     assert held[1:] == {"grows": [16, 73], "stays": [16]}[room]

@@ -99,7 +99,7 @@ def test_spoiled_multipliers_only_raise_the_bound(case, risk, seed, power):
     programs = risk.programs(DESCENT, case("quadratic"), np.full((1, 3, 1), 0.15))
     program, rng = jax.tree.map(lambda leaf: leaf[0], programs), np.random.default_rng(seed)
     view = next(attempts.views(program))
-    solution = attempts.structured_solvers(program, TIGHT)[0](view.program)
+    solution = attempts.structured_solvers(view, TIGHT)[0](view.program)
     spoiled = jax.tree.map(lambda y: y * (1 + 10**power * rng.normal(size=y.shape)), solution)
     best, other = (
         attempts.proved(program, view, s, TIGHT, np.inf).accuracy for s in (solution, spoiled)

@@ -73,8 +73,7 @@ def figure_settings(w):
     entry = CONFIG.experiments[figure.experiment]
     recipe = CONFIG.recipe(figure.experiment, w.recipe)
     notes = [entry.experiment().caveat(), f"Recipe: {w.recipe}."]
-    own = get_problem(entry.problem_of(w.recipe)).training_metric
-    if (metric := own if recipe.metric == "auto" else recipe.metric) != "gap":
+    if (metric := recipe.metric_on(get_problem(entry.problem_of(w.recipe)))) != "gap":
         gap = ", and not on the gap, which decides what is solved" * (figure.kind == "solved")
         notes.append(f"It trains on the metric ‘{metric}’{gap}.")
     if recipe.margin:

@@ -45,16 +45,18 @@ def views(program: Normalised) -> Iterator[View]:
         yield View(framed, pullback, extent)
 
 
-def structured_solvers(program: Normalised, tolerance: Tolerance) -> list[Solver]:
+def structured_solvers(view: View, tolerance: Tolerance) -> list[Solver]:
     """A miss means too few digits, or a diverging schedule whose solution dwarfs the start."""
-    first = sizes.first(program)
+    program, first = view.program, sizes.first(view.program)
     if program.radius is None:  # it has further chances in other frames
         settings = [(1.0, newton.SAFE, first), (100.0, newton.EXACT, first)]
     else:
         most = sizes.at_least(program, sizes.MOST)
         settings = [(1.0, newton.SAFE, first), (1.0, newton.EXACT, most)]
         settings += [(magnitude, newton.SAFE, most) for magnitude in MAGNITUDES]
-    return [functools.partial(_structured, tolerance, *setting) for setting in settings]
+    # Where the support is still vast, the frame is at fault, and more rows would only cost more.
+    grow = compiled.is_traced(program) or view.extent < VAST
+    return [functools.partial(_structured, tolerance, *setting, grow=grow) for setting in settings]
 
 
 def clarabel_solvers(tolerance: Tolerance) -> list[Solver]:
@@ -106,7 +108,12 @@ def _accuracy(bound: Array, measured: Accuracy, floor: Array, tolerance: Toleran
 
 
 def _structured(
-    tolerance: Tolerance, magnitude: float, care: newton.Care, size: int, program: Normalised
+    tolerance: Tolerance,
+    magnitude: float,
+    care: newton.Care,
+    size: int,
+    program: Normalised,
+    grow: bool = True,
 ) -> Solution:
     if program.radius is None:
         # A long proof pays for the room of every row that it uses.
@@ -114,7 +121,7 @@ def _structured(
         roomy = program.offsets._replace(inequalities=program.offsets.inequalities + room)
         program = program._replace(offsets=roomy)
     for solution, _ in sizes.growing(program, tolerance, magnitude, care, size):
-        if compiled.is_traced(program) or not solution.crowded:
+        if compiled.is_traced(program) or not (grow and solution.crowded):
             break
     return solution
 

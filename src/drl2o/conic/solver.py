@@ -18,6 +18,7 @@ from drl2o.errors import InputError
 
 BACKENDS = ("structured", "clarabel", "diffcp")
 MAX_BYTES = 4e9  # of the structured solver's factors
+NEARLY = 0.01  # the relative error of a bound that is nearly tight
 
 logger = logging.getLogger(__name__)
 
@@ -94,7 +95,7 @@ def _side_by_side(programs: Normalised, tolerance: Tolerance) -> Result:
 
 def _first_attempt(program: Normalised, tolerance: Tolerance) -> Result:
     view = next(attempts.views(program))
-    solution: Any = attempts.structured_solvers(program, tolerance)[0](view.program)
+    solution: Any = attempts.structured_solvers(view, tolerance)[0](view.program)
     result = attempts.proved(program, view, solution, tolerance, np.inf)
     solved = result.accuracy.error <= tolerance.accept
     return result._replace(status=jnp.where(solved, Status.SOLVED, Status.FAILED))
@@ -134,14 +135,17 @@ def _all_attempts(
     is_structured, tried = backend == "structured", []
     for view in attempts.views(program):
         if view.extent < np.inf and is_structured:
-            for result in made(view, attempts.structured_solvers(program, tolerance)):
-                tried.append((float(result.accuracy.value), view))
+            for result in made(view, attempts.structured_solvers(view, tolerance)):
+                tried.append((jax.device_get(result.accuracy), view))
                 yield result
         elif view.extent < np.inf:
             yield from made(view, attempts.clarabel_solvers(tolerance))
-    if tried and len(program.inequalities) <= sizes.MOST:
+    if not tried:
+        return
+    least, view = min(tried, key=lambda pair: pair[0].value)
+    # On a large program Clarabel takes minutes, which a bound that is nearly tight does not repay.
+    if len(program.inequalities) <= (sizes.SMALL if least.error < NEARLY else sizes.MOST):
         logger.info("the structured solver missed its tolerance; retrying on Clarabel")
-        _, view = min(tried, key=lambda pair: pair[0])
         for result in made(view, attempts.clarabel_solvers(tolerance)):
             yield result._replace(status=Status.RETRIED)
 

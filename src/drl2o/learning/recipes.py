@@ -98,6 +98,10 @@ class Recipe(BaseModel):
         """A validated copy with these settings changed."""
         return Recipe(**(self.model_dump() | changes))
 
+    def metric_on(self, problem: Any) -> str:
+        """The `metric`, with `auto` replaced by that of this problem or kind of problem."""
+        return problem.training_metric if self.metric == "auto" else self.metric
+
 
 PAPER = Recipe()
 _IN_LOGARITHMS = Recipe(

@@ -38,10 +38,9 @@ class Task:
 
     @property
     def lifting(self) -> Lifting:
-        """The recipe's loss, metric and norm. The metric `auto` is the problem's own."""
+        """The recipe's loss, metric and norm."""
         recipe = self.recipe
-        metric = self.training.training_metric if recipe.metric == "auto" else recipe.metric
-        return Lifting(self.algorithm, recipe.loss, metric, recipe.norm)
+        return Lifting(self.algorithm, recipe.loss, recipe.metric_on(self.training), recipe.norm)
 
     @property
     def final(self) -> Lifting:

@@ -59,15 +59,15 @@ class Lifting:
 
     def lifts(self, problem: Instances, schedule: Array) -> Lift:
         """The lift of each instance, in the units of the norm."""
-
-        layout = self._layout(problem, schedule)
-        # They differ if the losses of earlier iterates ask for samples that the steps do not.
+        run, layout = self.algorithm.run, self._layout(problem, schedule)
         last = replace(self, loss="final")
-        alike = last == self or last._layout(problem, schedule) == layout
 
         def lift(instance: Instance) -> Lift:
-            if isinstance(self.algorithm.run, Recurrence) and alike:
-                found = self._looped(problem, self.algorithm.run, instance, schedule)
+            # The layouts differ if earlier iterates' losses ask for samples that the steps do not.
+            if isinstance(run, Recurrence) and (
+                last == self or last._layout(problem, schedule) == layout
+            ):
+                found = self._looped(problem, run, instance, schedule)
                 # A loop forgets earlier steps' samples, so a method that asks again gets more.
                 sides = [len(gram) for gram in found.grams]
                 if (sides, len(found.values)) == (layout.sides, layout.values):

@@ -41,11 +41,12 @@ def certify_all(
     }
     own = [entry.epsilon for entry in learned if entry.selected and entry.method in robust]
     common = own[0] if own else float(np.median(settings["recipe"]["epsilons"]))
-    tasks = {m: task_of(training, settings, name) for m, name in settings["algorithms"].items()}
+    algorithms = settings["algorithms"]
+    tasks = {name: task_of(training, settings, name) for name in set(algorithms.values())}
 
     certificates, radii, tests = [], [], []
     for entry in learned:
-        task = tasks[entry.method]
+        task = tasks[algorithms[entry.method]]
         if not task.algorithm.has_pep:
             continue
         lifting, radius = task.lifting, entry.epsilon if entry.method in robust else common

@@ -80,17 +80,12 @@ EVERY, HIGHER, LARGEST = SCOPES
 def compare(
     measure: str, first: str, second: str, name: str, scope: str, wanted: Range
 ) -> Criterion:
-    """Two methods on the set `name`. A ratio is the median over K, which no one K can decide.
-
-    A loss is in the metric of training.
-    """
+    """Two methods on the set `name`. A ratio is the median over K, which no one K can decide."""
     words, column, statistic = MEASURES[measure]
 
     def check(evidence: Evidence) -> Finding:
         horizons = SCOPES[scope](_horizons(evidence.instances))
         parts = [_part(evidence.instances, method, name, horizons) for method in (first, second)]
-        if column == "loss" and "trained" in evidence.instances:
-            parts = [part.assign(loss=part["trained"]) for part in parts]
         if column == "solved":
             parts = [_with_solved(part, evidence.tolerances) for part in parts]
         return _bootstrap(statistic, parts, column, wanted)
@@ -173,7 +168,9 @@ def _bootstrap(
     """`statistic` of each part's `column`, as an array [horizons, instances]."""
     if any(part.empty or column not in part for part in parts):
         return UNCHECKED
-    floor = TINY if column == "loss" else -HUGE
+    floor = -HUGE
+    if column == "loss":  # in the metric of training
+        floor, parts = TINY, [part.assign(loss=part.get("trained", part["loss"])) for part in parts]
     arrays = [
         np.clip([cell[column] for _, cell in part.groupby("horizon")], floor, HUGE)
         for part in parts

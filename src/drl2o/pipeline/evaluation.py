@@ -38,12 +38,11 @@ def evaluate_all(
             for method, (algorithm, schedule) in problem.baselines(learned[0][0].horizon).items()
         ]
         problem = problem.widened(margin)
-        own = problem.training_metric if metric == "auto" else metric
         for entry, algorithm in learned + standard:
             if entry.selected or "=" not in name:
                 rows = evaluate(problem, algorithm, entry.schedule)
-                if own != "gap":
-                    lifting = Lifting(algorithm, metric=own)
+                if metric != "gap":
+                    lifting = Lifting(algorithm, metric=metric)
                     rows["trained"] = losses(lifting, problem, entry.schedule)
                 parts.append(rows.assign(**entry.keys(), set=name, group=problem.groups))
     return pd.concat(parts, ignore_index=True)

@@ -1,38 +1,34 @@
 """Three faults of Snakemake that no setting avoids, repaired in its own process."""
 
-import functools
 import sys
 import time
 from collections.abc import Callable
 from typing import Any
 
+_due: dict[tuple[int, float], float] = {}  # when each scheduler's timer of each delay fires
+
 
 def repair_snakemake() -> None:
     """Wrap the functions at fault. Snakemake has imported them before it reads a Snakefile."""
-    _wrap("snakemake_executor_plugin_slurm", "query_job_status", _with_bare_states)
+    module = sys.modules.get
+    _wrap(module("snakemake_executor_plugin_slurm"), "query_job_status", _with_bare_states)
     for name in ("render_results", "render_rules", "render_categories"):
-        _wrap("snakemake.report.html_reporter.data", name, _safe_in_a_script)
-    if module := sys.modules.get("snakemake.scheduling.job_scheduler"):
-        scheduler, name = module.JobScheduler, "_schedule_reevalutation"
-        if original := getattr(scheduler, name, None):
-            setattr(scheduler, name, _one_at_a_time(original))
+        _wrap(module("snakemake.report.html_reporter.data"), name, _safe_in_a_script)
+    scheduler = getattr(module("snakemake.scheduling.job_scheduler"), "JobScheduler", None)
+    _wrap(scheduler, "_schedule_reevalutation", _one_at_a_time)
 
 
-def _wrap(module: str, name: str, wrapper: Callable[..., Any]) -> None:
-    if original := getattr(sys.modules.get(module), name, None):
-        setattr(sys.modules[module], name, functools.partial(wrapper, original))
+def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
+    """Replace a module's function or a class's method, if this version of Snakemake has it."""
+    if original := getattr(owner, name, None):
+        setattr(owner, name, lambda *arguments, **options: wrapper(original, *arguments, **options))
 
 
-def _one_at_a_time(set_timer: Callable[[Any, float], None]) -> Callable[[Any, float], None]:
+def _one_at_a_time(set_timer: Callable[[Any, float], None], scheduler: Any, delay: float) -> None:
     """Each pass of the scheduler sets a timer for another, so every job adds a pass a second."""
-    due: dict[tuple[int, float], float] = {}
-
-    def unless_set(scheduler: Any, delay: float) -> None:
-        if (now := time.monotonic()) >= due.get((id(scheduler), delay), now):
-            due[id(scheduler), delay] = now + delay
-            set_timer(scheduler, delay)
-
-    return unless_set
+    if (now := time.monotonic()) >= _due.get((id(scheduler), delay), now):
+        _due[id(scheduler), delay] = now + delay
+        set_timer(scheduler, delay)
 
 
 async def _with_bare_states(query: Callable[..., Any], *arguments: Any, **options: Any) -> Any:

@@ -140,11 +140,12 @@ def save(figure: Figure, paths: Iterable[str], note: str = "") -> None:
         figure.supxlabel(plain(note), fontsize=7, color="0.3", wrap=True)
     for axes in figure.axes:
         _label_short_log_axes(axes)
-    for path in paths:
+    for path in sorted(paths, key=lambda path: not path.lower().endswith("png")):
         suffix = Path(path).suffix[1:].lower()
         with replacing(path) as scratch:
             undated = {"CreationDate": None} if suffix == "pdf" else {}
             figure.savefig(scratch, format=suffix, metadata=undated)
+            figure.set_layout_engine(None)  # the other formats keep the PNG's layout
             if suffix == "png" and not figure.axes[0].images:
                 # A palette makes a chart a third of the size, and published charts are in git.
                 chart = Image.open(scratch).convert("RGB")
