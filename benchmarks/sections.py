@@ -7,7 +7,11 @@ import numpy as np
 
 from benchmarks import cases
 from benchmarks.measure import training_run
-from drl2o.learning.recipes import PAPER
+from drl2o.algorithms import get_algorithm
+from drl2o.learning.fit import fit
+from drl2o.learning.recipes import PAPER, recipe_for
+from drl2o.learning.task import prepare
+from drl2o.pep.risks import Robust
 from drl2o.problems import Problem
 
 Rows = Iterator[dict[str, Any]]
@@ -37,10 +41,16 @@ def batches(family: str, problem: Problem, count: int) -> Rows:
 
 
 def horizons(family: str, problem: Problem, count: int) -> Rows:
-    """A long horizon with one cluster."""
+    """A long horizon with one cluster: as `learn` trains it, and bare, from a flat start."""
     if horizon := {"quadratic": 50, "lasso": 30}.get(family):
-        recipe = cases.tuned(family, count // 4)
-        yield {"K": horizon} | training_run(problem, recipe, horizon, 1e-3, False)
+        recipe = recipe_for("tuned", problem)
+        algorithm = get_algorithm(problem.default_algorithm(recipe.accelerated))
+        task = prepare(problem, problem.take(slice(100)), algorithm, recipe)
+        runs = fit(task, Robust.candidates(recipe.epsilons, 1), horizon, progress=False).runs
+        seconds = [run.history["seconds"][1:] for run in runs]
+        yield {"K": horizon, "training": "default", "ms": 1e3 * np.mean(seconds)}
+        bare = training_run(problem, cases.tuned(family, count // 4), horizon, 1e-3, False)
+        yield {"K": horizon, "training": "bare"} | bare
 
 
 def job(family: str, problem: Problem, count: int) -> Rows:

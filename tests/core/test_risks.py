@@ -122,6 +122,19 @@ def test_a_miss_is_retried_on_clarabel(request):
     assert found.value == pytest.approx(expected.value, rel=1e-5)
 
 
+@pytest.mark.parametrize(("nearly", "status"), [(0.0, "RETRIED"), (np.inf, "FAILED")])
+def test_a_large_program_is_retried_only_if_its_bound_is_loose(
+    nearly, status, request, monkeypatch
+):
+    tight = evaluate_risk(*setting("quadratic"), 0.01)
+    request.getfixturevalue("missing")
+    monkeypatch.setattr(sizes, "SMALL", 0)
+    monkeypatch.setattr(solver, "NEARLY", nearly)
+    found = evaluate_risk(*setting("quadratic"), 0.01)
+    assert found.status == solver.Status[status]
+    assert tight.value - tight.gap <= found.value < np.inf
+
+
 def test_a_second_miss_gives_a_loose_bound_and_no_gradient(request, monkeypatch):
     from drl2o.conic import clarabel_backend
 

@@ -65,3 +65,12 @@ def test_a_working_set_that_is_too_small_grows_or_owns_up(room, held, monkeypatc
     assert found.value - found.gap <= rate * (1 + 1e-7) and rate <= found.value
     assert held[1:] == {"grows": [16, 73], "stays": [16]}[room]
     assert (found.error <= TIGHT.accept) == (room == "grows")
+
+
+def test_a_frame_with_a_vast_support_gets_no_more_rows(held, monkeypatch):
+    problem = small_problem("quadratic").with_constants(UNIT)
+    programs = WorstCase().programs(lifting_of(problem), problem, silver(UNIT, 7)[None])
+    view = next(attempts.views(jax.tree.map(lambda leaf: leaf[0], programs)))
+    monkeypatch.setattr(sizes, "first", lambda _: 16)
+    first, *_ = attempts.structured_solvers(view._replace(extent=attempts.VAST), TIGHT)
+    assert first(view.program).crowded and held[1:] == [16]

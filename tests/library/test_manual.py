@@ -34,6 +34,13 @@ def follow(page, capsys):
         assert found == pytest.approx(expected, rel=0.25)
 
 
+def test_the_readme(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (example,) = blocks("README.md", "python")
+    exec(example, {})
+    follow("README.md", capsys)
+
+
 def test_the_tutorial(tmp_path, monkeypatch, capsys):
     for file in (ROOT / "workflow/families").glob("dispatch-*.npz"):
         shutil.copy(file, tmp_path)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-_due: dict[tuple[int, float], float] = {}  # when each scheduler's timer of each delay fires
+_due: dict[tuple, float] = {}  # when each timer fires
 
 
 def repair_snakemake() -> None:
@@ -26,8 +26,9 @@ def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
 
 def _one_at_a_time(set_timer: Callable[[Any, float], None], scheduler: Any, delay: float) -> None:
     """Each pass of the scheduler sets a timer for another, so every job adds a pass a second."""
-    if (now := time.monotonic()) >= _due.get((id(scheduler), delay), now):
-        _due[id(scheduler), delay] = now + delay
+    timer, now = (set_timer, id(scheduler), delay), time.monotonic()
+    if now >= _due.get(timer, now):
+        _due[timer] = now + delay
         set_timer(scheduler, delay)
 
 
