@@ -70,13 +70,13 @@ class DataTape:
 
 @jax.custom_jvp
 def _gram(basis: Array) -> Array:
-    return basis @ basis.T
+    return jnp.inner(basis, basis)  # XLA would make a copy for `basis.T`
 
 
 @_gram.defjvp
 def _(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
     """By symmetry the derivative takes one product, where JAX's own takes two."""
-    half = tangents[0] @ primals[0].T
+    half = jnp.inner(tangents[0], primals[0])
     return _gram(*primals), half + half.T
 
 
