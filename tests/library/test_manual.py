@@ -16,6 +16,8 @@ from drl2o.cli import main
 
 ROOT = Path(__file__).parents[2]
 NUMBER = r"\d+(?:\.\d+)?"
+# Rounding in training decides whether this count is a few percent, or zero and not printed.
+UNDONE = r"the guard undid a learned block in \d+\n"
 
 
 def blocks(page, language):
@@ -28,7 +30,7 @@ def follow(page, capsys):
     assert commands
     for command, _, shown in (text.partition("\n") for text in commands):
         main(shlex.split(command)[1:])
-        printed = capsys.readouterr().out
+        printed = re.sub(UNDONE, "", capsys.readouterr().out)
         assert re.sub(NUMBER, "", printed).split() == re.sub(NUMBER, "", shown).split()
         found, expected = ([*map(float, re.findall(NUMBER, text))] for text in (printed, shown))
         assert found == pytest.approx(expected, rel=0.25)
