@@ -7,6 +7,8 @@ from scipy import sparse
 
 from drl2o import InputError
 from drl2o.algorithms import get_algorithm
+from drl2o.pep.lifting import Lifting
+from drl2o.pep.risks import Robust
 from drl2o.problems.inpainting import Inpainting, _channel_program
 from drl2o.problems.lp import LinearProgram
 from drl2o.solving import evaluation
@@ -120,3 +122,13 @@ def test_a_schedule_that_cheats_the_gap_has_a_large_residual(image):
     assert cheat.loss < honest.loss / 10
     assert cheat.residual > 10 * cheat.loss
     assert cheat.psnr < 10 and cheat.violation > honest.violation
+
+
+def test_schedules_on_images_have_together_the_risks_that_they_have_alone(image):
+    lifting, risk = Lifting(PDHG, "weighted"), Robust(1e-3)
+    schedules = np.stack([share * PDHG.standard(image.constants, 2) for share in (0.5, 0.9)])
+    together = risk.evaluate(lifting, image, schedules)
+    for index, schedule in enumerate(schedules):
+        alone = risk.evaluate(lifting, image, schedule[None])
+        np.testing.assert_allclose(together.value[index], alone.value[0], rtol=1e-5)
+        np.testing.assert_allclose(together.gradient[index], alone.gradient[0], rtol=1e-2)

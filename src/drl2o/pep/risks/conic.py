@@ -100,7 +100,12 @@ class ConicRisk(Risk):
 
 
 def _stack(risk: ConicRisk, lifting: Lifting, problem: Instances, schedules: Any) -> Normalised:
-    return jax.vmap(lambda schedule: normalise(risk.program(lifting, problem, schedule)))(schedules)
+    def one(schedule: Array) -> Normalised:
+        return normalise(risk.program(lifting, problem, schedule))
+
+    if problem.chunk == 1 < len(schedules) and not solver.has_accelerator():
+        return jax.lax.map(one, schedules)  # one run already fills the cache
+    return jax.vmap(one)(schedules)
 
 
 _plain, _differentiable = compiled.jit(1)(_stack), compiled.vjp(1)(_stack)
