@@ -132,11 +132,11 @@ def _stored(function: Callable, static: tuple[int, ...], origin: Callable) -> Ca
                 return jitted(*(fixed.get(i, a) for i, a in enumerate(layout.unflatten(leaves))))
 
             index = _index(function.__name__, origin, *signature)
-            _loaded[function, signature] = (
-                _executable(index, stored, leaves, brief)
-                if index
-                else jax.jit(stored, compiler_options=_options(brief))
-            )
+            if index:
+                _loaded[function, signature] = _executable(index, stored, leaves, brief)
+            else:
+                stored.__name__ = "unstored"  # JAX caches it, and `_compile` must not find that
+                _loaded[function, signature] = jax.jit(stored, compiler_options=_options(brief))
         return _loaded[function, signature](*leaves)
 
     return call
@@ -175,7 +175,10 @@ def _options(brief: bool) -> dict[str, Any]:
 
 
 def _compile(lowered: Any, options: dict[str, Any]) -> Any:
-    """Past JAX's own cache, since an executable that came from there cannot be stored again."""
+    """Past JAX's own cache, since an executable that came from there cannot be stored again.
+
+    This only stops JAX from writing, so nothing else may compile a function of the same name.
+    """
     setting = "jax_persistent_cache_min_compile_time_secs"
     usual = jax.config.values[setting]
     jax.config.update(setting, float("inf"))

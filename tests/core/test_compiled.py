@@ -105,3 +105,26 @@ def test_only_what_the_source_fixes_has_a_name():
     for foreign in (own_loop, jax.tree.structure(Mine({}, {}, None)), np.ones(2), object()):
         with pytest.raises(Foreign):
             described(foreign)
+
+
+SAME_PROGRAM = """
+import sys
+from drl2o import runtime
+runtime.configure(threads=1)
+import jax.numpy as jnp, numpy as np
+from drl2o import compiled
+def work(x):
+    return jnp.sin(x).sum()
+if sys.argv[1] == "ours":
+    compiled.described = lambda parts: "work"
+print(compiled.jit()(work)(np.arange(3.0)))
+"""
+
+
+def test_a_users_function_leaves_the_stored_one_with_the_same_program_whole(tmp_path):
+    """An executable that JAX's own cache supplied would be stored without its kernels."""
+    settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+    for whose in ("theirs", "ours", "ours"):
+        printed = subprocess.check_output([sys.executable, "-c", SAME_PROGRAM, whose], env=settings)
+        assert float(printed) == pytest.approx(np.sin([1, 2]).sum())
+        assert any(tmp_path.glob("program-*")) == (whose == "ours")
