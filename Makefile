@@ -1,7 +1,7 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 CORES ?= all
 
-.PHONY: quick install docs test test-floors test-slurm bench
+.PHONY: quick install docs test test-slurm bench
 
 quick: install
 	.venv/bin/snakemake --cores $(CORES) --configfile workflow/presets/quick.yaml
@@ -24,22 +24,15 @@ docs: install
 		| tar --extract --directory build/pages
 	.venv/bin/mkdocs build --strict
 
-# The lowest versions that pyproject.toml allows, which have wheels for Python 3.11.
-FLOORS ?= build/floors
-TESTS ?= tests
-test-floors:
-	$(PYTHON) -m venv --clear $(FLOORS)
-	$(FLOORS)/bin/python -m pip install --quiet uv
-	$(FLOORS)/bin/uv pip install --python $(FLOORS) --resolution lowest-direct --editable . \
-		$$(grep -E '^(hypothesis|PEPit|pytest|scikit-learn)==' envs/constraints.txt)
-	$(FLOORS)/bin/python -m pytest $(TESTS)
-
 test-slurm: install
 	tests/slurm/run.sh
 
+# The rivals get their own environment, since skglm's Numba needs an older NumPy.
 bench: install
-	.venv/bin/python -m pip install --quiet --constraint envs/constraints.txt --editable '.[bench]'
-	.venv/bin/python -m benchmarks.solving
+	$(PYTHON) -m venv build/rivals
+	grep -v '^numpy=' envs/constraints.txt > build/rivals/constraints.txt
+	build/rivals/bin/python -m pip install --quiet --constraint build/rivals/constraints.txt --editable '.[bench]'
+	build/rivals/bin/python -m benchmarks.solving
 	.venv/bin/python -m benchmarks.commands
 	.venv/bin/python -m benchmarks
 

@@ -51,7 +51,7 @@ def lasso(data: Mapping[str, Any], tolerance: float) -> dict[str, float]:
     def timed(solve: Callable) -> float:
         ladder = tolerance * 10 ** -np.arange(0, 12, 0.5)
         tols = [next(t for t in ladder if gap(b, solve(b, t)) <= tolerance) for b in data["b"]]
-        return least_time(lambda: [*map(solve, data["b"], tols)])
+        return least_time(lambda: [*map(solve, data["b"], tols, strict=True)])
 
     with warnings.catch_warnings(action="ignore"):
         return {

@@ -34,8 +34,6 @@ if TYPE_CHECKING:
     from drl2o.solving.run import Points as Points
     from drl2o.solving.solution import Solution as Solution
 
-runtime.avoid_wrong_sums()
-
 _MODULES = {
     "api": ["certify", "evaluate", "make_problem", "run"],
     "certificates.certificate": ["Certificate"],

@@ -26,7 +26,7 @@ from jax.experimental import serialize_executable
 from drl2o.errors import InputError
 from drl2o.files import replacing
 from drl2o.identity import Foreign, described, source_digest
-from drl2o.runtime import COMPILER_OPTIONS
+from drl2o.runtime import QUICK
 
 MAPPINGS = Path("/proc/self/maps")
 CROWDED = 30_000
@@ -159,7 +159,8 @@ def _executable(index: Path, function: Callable, leaves: list, brief: bool) -> C
     with suppress(OSError, ValueError):
         if found := _read(index.with_name(index.read_text())):
             return found
-    lowered = jax.jit(function).lower(*leaves)
+    with _setting("jax_embedded_constants_max_bytes", -1):  # or the text would leave some out
+        lowered = jax.jit(function).lower(*leaves)
     file = _entry("program", lowered.as_text(), lowered.in_avals, lowered.out_tree, brief)
     if not (found := _read(file)):
         found = _compile(lowered, _options(brief))
@@ -171,7 +172,7 @@ def _executable(index: Path, function: Callable, leaves: list, brief: bool) -> C
 def _options(brief: bool) -> dict[str, Any]:
     if jax.default_backend() != "cpu":
         return {}
-    return COMPILER_OPTIONS | ({"xla_backend_optimization_level": 0} if brief else {})
+    return QUICK | ({"xla_backend_optimization_level": 0} if brief else {})
 
 
 def _compile(lowered: Any, options: dict[str, Any]) -> Any:
@@ -179,13 +180,18 @@ def _compile(lowered: Any, options: dict[str, Any]) -> Any:
 
     This only stops JAX from writing, so nothing else may compile a function of the same name.
     """
-    setting = "jax_persistent_cache_min_compile_time_secs"
-    usual = jax.config.values[setting]
-    jax.config.update(setting, float("inf"))
-    try:
+    with _setting("jax_persistent_cache_min_compile_time_secs", float("inf")):
         return lowered.compile(options)
+
+
+@contextmanager
+def _setting(name: str, value: float) -> Iterator[None]:
+    usual = jax.config.values[name]
+    jax.config.update(name, value)
+    try:
+        yield
     finally:
-        jax.config.update(setting, usual)
+        jax.config.update(name, usual)
 
 
 def _entry(name: str, *key: Any) -> Path:
@@ -200,7 +206,7 @@ def _platform() -> tuple:
     features = {line for line in lines if line.startswith(("flags", "Features"))}
     libraries = [version(name) for name in ("jax", "jaxlib", "numpy", "optax")]
     settings = [os.environ.get(name) for name in ("XLA_FLAGS", "PJRT_NPROC")]
-    return platform.machine(), sorted(features), libraries, settings, *COMPILER_OPTIONS.items()
+    return platform.machine(), sorted(features), libraries, settings, QUICK
 
 
 def _read(file: Path) -> Callable | None:

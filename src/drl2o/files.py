@@ -77,7 +77,7 @@ def _claimed(scratch: Path) -> Iterator[None]:
                 import fcntl
 
                 fcntl.flock(file, fcntl.LOCK_EX)
-            except (ImportError, OSError):
+            except ImportError, OSError:
                 break
             try:
                 ours = os.path.samestat(os.fstat(file.fileno()), scratch.stat())

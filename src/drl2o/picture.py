@@ -89,7 +89,7 @@ def _residuals(schedule: Schedule, problem: Problem) -> learned.Convergence:
     problem = scheme.prepared(problem, schedule.preconditioner)
     constants = Constants(np.max(problem["own_L"]) or 1.0, 0.0, 1.0)
     for algorithm in map(get_algorithm, dict.fromkeys([problem.accelerated, problem.plain])):
-        rows = algorithm.standard(constants, grid[-1]).reshape(len(grid) - 1, block, -1)
+        rows = algorithm.standard(constants, int(grid[-1])).reshape(len(grid) - 1, block, -1)
         residuals = evaluation.residuals(scheme, algorithm, problem, rows)
         curves[f"textbook {algorithm.name}"] = grid, residuals
     return learned.Convergence("Residual of the stopping test", curves, schedule.tolerance)

@@ -5,17 +5,14 @@ import gc
 import os
 import platform
 import re
-import sys
 import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 CACHE_BYTES = 2**31
-# These halve the compile time, and the compiled code is as fast.
-QUICK = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
-COMPILER_OPTIONS: dict[str, Any] = dict(QUICK)  # for this package's own functions
-_FUSIONS = "xla_cpu_experimental_ynn_fusion_type"
+# This shortens compiling, and the compiled code is as fast.
+QUICK: dict[str, Any] = {"xla_backend_optimization_level": 1}
 _UNREADABLE = r"Error reading persistent compilation cache entry for '([^']+)'"
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # glibc's malloc.h
 
@@ -30,7 +27,7 @@ def configure(threads: int | None = None) -> None:
         os.environ[name] = "1"
     if threads is not None:
         os.environ["PJRT_NPROC"] = str(threads)
-    _add_flags(*(f"--{name}={value}".lower() for name, value in QUICK.items()))
+    _add_flags(*(f"--{name}={value}" for name, value in QUICK.items()))
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "drl2o"
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
@@ -44,30 +41,11 @@ def configure(threads: int | None = None) -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
-def avoid_wrong_sums() -> None:
-    """Keep XLA from handing sums to YNNPACK, which jaxlib 0.10.2 gets wrong for some large arrays.
-
-    XLA reads its flags once, as JAX first computes, so importing drl2o calls this. If that is too
-    late, each of this package's functions is compiled with an option instead.
-    """
-    bridge = sys.modules.get("jax._src.xla_bridge")
-    late = bridge is not None and bridge.backends_are_initialized()
-    if _add_flags(f"--{_FUSIONS}=-reduce") and late:
-        COMPILER_OPTIONS[_FUSIONS] = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"
-        warnings.warn(
-            "jaxlib 0.10.2 miscomputes some sums over large arrays. To turn that off in what you "
-            "compile yourself with jax.jit, import drl2o before JAX first computes",
-            RuntimeWarning,
-            stacklevel=3,
-        )
-
-
-def _add_flags(*flags: str) -> bool:
-    """Add those that the user has not set, and say if there were any."""
+def _add_flags(*flags: str) -> None:
+    """Add those that the user has not set."""
     given = os.environ.get("XLA_FLAGS", "")
     new = [flag for flag in flags if flag.partition("=")[0] not in given]
     os.environ["XLA_FLAGS"] = " ".join([given, *new]).strip()
-    return bool(new)
 
 
 def _trim(cache: Path) -> None:

@@ -36,30 +36,11 @@ def test_a_crowded_process_releases_its_compiled_code(monkeypatch):
 
 
 def test_a_sum_over_many_rows_is_right():
-    """jaxlib 0.10.2 gets a fifth of these wrong, unless drl2o has set its flag."""
+    """jaxlib 0.10.2 got a fifth of these wrong."""
     rng = np.random.default_rng(0)
     A, x = rng.normal(size=(3, 3)), rng.normal(size=(20_000, 3))
     found = jax.jit(jax.vmap(lambda v: ((A @ v) ** 2).sum()))(x)
     np.testing.assert_allclose(found, ((x @ A.T) ** 2).sum(axis=1))
-
-
-LATE = """
-import jax, numpy as np
-jax.config.update("jax_enable_x64", True)
-jax.numpy.ones(1).block_until_ready()
-from drl2o import compiled
-rng = np.random.default_rng(0)
-A, x = rng.normal(size=(3, 3)), rng.normal(size=(20_000, 3))
-found = compiled.jit()(lambda x: jax.vmap(lambda v: ((A @ v) ** 2).sum())(x))(x)
-np.testing.assert_allclose(found, ((x @ A.T) ** 2).sum(axis=1))
-"""
-
-
-def test_it_is_right_too_if_jax_computed_before_the_import():
-    clean = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
-    done = subprocess.run([sys.executable, "-c", LATE], env=clean, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "import drl2o before" in done.stderr
 
 
 JOB = """
@@ -128,3 +109,23 @@ def test_a_users_function_leaves_the_stored_one_with_the_same_program_whole(tmp_
         printed = subprocess.check_output([sys.executable, "-c", SAME_PROGRAM, whose], env=settings)
         assert float(printed) == pytest.approx(np.sin([1, 2]).sum())
         assert any(tmp_path.glob("program-*")) == (whose == "ours")
+
+
+TABLE = """
+from drl2o import runtime
+runtime.configure(threads=1)
+import jax.numpy as jnp, numpy as np
+from drl2o import compiled
+compiled.described = lambda parts: parts[1]
+table = lambda seed: np.random.default_rng(seed).random(5000, np.float32)
+dot = compiled.jit(0)(lambda seed, x: jnp.asarray(table(seed)) @ x)
+x = np.ones(5000, np.float32)
+for seed in (1, 2):
+    np.testing.assert_allclose(dot(seed, x), table(seed).sum(), rtol=1e-5)
+"""
+
+
+def test_programs_that_differ_only_in_a_large_constant_are_stored_apart(tmp_path):
+    settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+    subprocess.check_call([sys.executable, "-c", TABLE], env=settings)
+    assert len(list(tmp_path.glob("program-*"))) == 2

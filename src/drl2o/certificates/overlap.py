@@ -24,7 +24,7 @@ def fingerprints(problem: Problem) -> list[str]:
         parts = sparse_names(names[0].removesuffix("_data"))
         parts, digest = (parts, _of_entries) if set(parts) <= set(names) else (names[:1], _digest)
         count = 1 if problem.shared.keys() >= set(parts) else len(problem)
-        digests = [*map(digest, *(problem[name][:count] for name in parts))]
+        digests = [*map(digest, *(problem[name][:count] for name in parts), strict=True)]
         columns.append(digests * (len(problem) // count))
         names = [name for name in names if name not in parts]
     rows = map(b"".join, zip(*columns, strict=True))

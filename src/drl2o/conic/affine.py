@@ -1,7 +1,5 @@
 """Lifted points z = (G, F) and affine functions of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -57,14 +57,16 @@ def solve(program: Normalised, tolerance: float, **settings: Any) -> Attempt:
         return Attempt(None, seconds)
 
     def multipliers(sample: list[Any], weight: float) -> Rows:
-        duals = [np.asarray(constraint.dual_value) / weight for constraint in sample]
+        duals: list[Any] = [np.asarray(constraint.dual_value) / weight for constraint in sample]
         equalities: Any = -duals.pop(0) if ends[0] else np.zeros(0)
         return jax.tree.map(np.asarray, Rows(duals[0], equalities, tuple(duals[1:])))
 
     packed = np.stack([np.asarray(move.value) for move in moves])
     solution = Solution(
         moves=jax.vmap(lambda x: unpack_move(program, x))(packed),
-        multipliers=jax.tree.map(lambda *y: np.stack(y), *map(multipliers, samples, weights)),
+        multipliers=jax.tree.map(
+            lambda *y: np.stack(y), *map(multipliers, samples, weights, strict=True)
+        ),
         price=jax.numpy.reshape(ball[0].dual_value if ball else 0.0, ()),
         iterations=jax.numpy.asarray(model.solver_stats.num_iters),
     )

@@ -4,8 +4,6 @@ The scaling maps s and y to one `point` λ. Directions are kept in the scaled sp
 linearised complementarity condition reads λ∘(ds + dy) = target. Every array may have leading axes.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax.numpy as jnp

@@ -131,7 +131,7 @@ def lagrangian(program: Normalised, solution: Solution) -> Array:
 
 def dot(a: Any, b: Any) -> Array:
     """The inner product of two pytrees of one shape."""
-    return sum(map(jnp.vdot, jax.tree.leaves(a), jax.tree.leaves(b)), jnp.zeros(()))
+    return sum(map(jnp.vdot, jax.tree.leaves(a), jax.tree.leaves(b), strict=True), jnp.zeros(()))
 
 
 def symmetrised(z: Lift) -> Lift:

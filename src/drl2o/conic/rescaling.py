@@ -65,7 +65,7 @@ def in_frame(program: Normalised, frame: Frame) -> Normalised:
         objective=jax.tree.map(lambda c: c / unit, slope),
         inequalities=inequalities / row_sizes(inequalities),
         equalities=equalities / row_sizes(equalities),
-        semidefinite=tuple(map(_mixed, conditions, mixings)),
+        semidefinite=tuple(map(_mixed, conditions, mixings, strict=True)),
         offsets=Rows(
             offsets.inequalities / row_sizes(inequalities),
             offsets.equalities / row_sizes(equalities),

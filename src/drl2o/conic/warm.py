@@ -57,7 +57,8 @@ class WarmSolver:
                 needed = min(SPARE * active.max(), size)
                 if size > usual:  # one hard program raises the size by one step
                     needed = sizes.at_least(program, usual + 1)
-                self._remember(result.solution, max(needed, FADING * self.memory.get("rows", 0)))
+                lasting = FADING * float(self.memory.get("rows", 0))
+                self._remember(result.solution, max(needed, lasting))
                 return result._replace(solution=result.solution._replace(iterations=spent))
         return None
 

@@ -100,7 +100,7 @@ class Schedule:
         """The fingerprints of the instances that it was learned from."""
         return self.report.get("seen", "").split()
 
-    def without_blocks(self) -> "Schedule":
+    def without_blocks(self) -> Schedule:
         """What `solve` uses of it beside its steps."""
         report = {**self.report, "blocks": 0}
         return Schedule(self.algorithm, self.values, self.constants, report, self.preconditioner)
@@ -223,7 +223,7 @@ def _describes(beside: Path, table: Path) -> bool:
         with table.open(encoding="utf-8") as file:
             columns = read_table(table, file.readline(200).strip().split(","))
         return _has_values(_read_record(beside), np.column_stack([*columns.values()]))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 

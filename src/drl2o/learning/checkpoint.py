@@ -38,7 +38,7 @@ class Checkpoint:
             with np.load(self._path) as stored:
                 if stored["fingerprint"] == self._key:
                     return {name: stored[name] for name in stored if name != "fingerprint"}
-        except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+        except OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile:
             pass
         return {}
 

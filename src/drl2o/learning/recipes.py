@@ -94,7 +94,7 @@ class Recipe(BaseModel):
     together: bool = True
     """Whether blocks that were trained on the mean, one by one, are then trained as one."""
 
-    def updated(self, **changes: Any) -> "Recipe":
+    def updated(self, **changes: Any) -> Recipe:
         """A validated copy with these settings changed."""
         return Recipe(**(self.model_dump() | changes))
 

@@ -51,7 +51,7 @@ class Group:
         leaves = {f"{prefix}{i}": leaf for i, leaf in enumerate(jax.tree.leaves(self._state()))}
         return leaves | {f"{prefix}memory/{name}": array for name, array in self.memory.items()}
 
-    def restored(self, saved: dict[str, np.ndarray], prefix: str) -> "Group":
+    def restored(self, saved: dict[str, np.ndarray], prefix: str) -> Group:
         structure: Any = jax.tree.structure(self._state())
         step, *state = structure.unflatten(
             saved[f"{prefix}{i}"] for i in range(structure.num_leaves)

@@ -32,7 +32,7 @@ class Task:
     copies: Problem | None = None  # from `copies.stressed_copies`, for the risks that use them
     cvar: float = 1.0  # the share of worst instances that `mean_loss` averages
 
-    def changed(self, **settings: Any) -> "Task":
+    def changed(self, **settings: Any) -> Task:
         """A copy with these fields of the recipe changed."""
         return replace(self, recipe=self.recipe.updated(**settings))
 

@@ -27,7 +27,7 @@ class Constants(NamedTuple):
     mu: Any
     radius: Any
 
-    def widened(self, margin: float) -> "Constants":
+    def widened(self, margin: float) -> Constants:
         """A larger class, by the share `margin` in each constant."""
         return Constants(self.L * (1 + margin), self.mu / (1 + margin), self.radius * (1 + margin))
 
@@ -133,7 +133,7 @@ class Algorithm:
             with jax.ensure_compile_time_eval():
                 plain, mapped = self._asked(np.eye(3)), self._asked(embedding)
             return self.prepare is None and np.allclose(plain @ embedding, mapped)
-        except (TypeError, ValueError, AttributeError, LookupError):
+        except TypeError, ValueError, AttributeError, LookupError:
             return False
 
     def prepared(self, problem: Any) -> Any:

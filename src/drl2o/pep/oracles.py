@@ -143,7 +143,7 @@ class Oracles:
         """The first iterate: x0, or (x0, u0)."""
         return self.x0 if self.u0 is None else (self.x0, self.u0)
 
-    def at(self, iterate: Any) -> "Oracles":
+    def at(self, iterate: Any) -> Oracles:
         """Oracles on data that start at `iterate`, with a record of their own, as a loop needs."""
         tape = DataTape()
         x0, u0 = (iterate, None) if self.u0 is None else iterate

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -24,7 +24,6 @@ from drl2o.pep.contracts import MAX_UNROLLED
 from drl2o.pep.risks import get_risk
 from drl2o.problems import get_problem
 
-T = TypeVar("T")
 # A set's name seeds its draws, so a sweep with one of these names would repeat that set's.
 STREAMS = {"train", "validation", "test", "calibration", "shifted", "second_shift", "sweep"}
 
@@ -54,8 +53,10 @@ def _load_method(method: str) -> Any:
     return get_risk(risk), get_algorithm(algorithm)
 
 
-Many = Annotated[list[T], BeforeValidator(_listed), AfterValidator(lambda v: [*dict.fromkeys(v)])]
-Some = Annotated[Many[T], Field(min_length=1)]
+type Many[T] = Annotated[
+    list[T], BeforeValidator(_listed), AfterValidator(lambda v: [*dict.fromkeys(v)])
+]
+type Some[T] = Annotated[Many[T], Field(min_length=1)]
 Horizon = Annotated[int, Field(ge=1, le=MAX_UNROLLED)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+$")]
 Folder = Annotated[str, Field(pattern=r"^[^{}]+$")]

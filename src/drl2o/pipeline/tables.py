@@ -114,4 +114,4 @@ def write_csv(path: str | Path, table: pd.DataFrame, exact: bool = False) -> Non
 
 
 def read_csv(path: str | Path) -> pd.DataFrame:
-    return pd.read_csv(path, float_precision="round_trip")
+    return pd.read_csv(path)

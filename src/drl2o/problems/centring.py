@@ -1,9 +1,11 @@
 """Keep f(x) − f(x*) and h(x) − h(x*) accurate for a problem known only through its oracles."""
 
+from __future__ import annotations  # JAX reads signatures, which name a class not imported here
+
 import functools
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +20,6 @@ from drl2o.problems.flat import flat
 if TYPE_CHECKING:
     from drl2o.problems.minimisation import SmoothProblem
 
-Solved = TypeVar("Solved", bound="SmoothProblem")
 
 INTEGRATED = "integrated"  # in `shared`, if f is too large for its values to be subtracted
 ROUNDING = 4 * np.finfo(float).eps  # of a value
@@ -37,7 +38,7 @@ def integrated_change(f: Callable[[Array], Array], origin: Array, x: Array) -> A
     return jax.lax.stop_gradient(value) + (difference - jax.lax.stop_gradient(difference))
 
 
-def checked(problem: Solved) -> Solved:
+def checked[Solved: SmoothProblem](problem: Solved) -> Solved:
     """The problem, marked if f must be integrated. Raises if its losses would still be wrong."""
     found = problem.in_chunks(_errors)
     _refuse(
@@ -65,7 +66,7 @@ def _integral(f: Callable[[Array], Array], origin: Array, x: Array, count: int) 
 
 
 @compiled.jit()
-def _errors(problem: "SmoothProblem") -> dict[str, Array]:
+def _errors(problem: SmoothProblem) -> dict[str, Array]:
     """For each instance, the errors of each way to take a difference, and the sizes to compare."""
 
     def one(own: Instance) -> dict[str, Array]:

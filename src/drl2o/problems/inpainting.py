@@ -107,7 +107,7 @@ class Inpainting(SaddleProblem):
         return instance.get("x0", x), instance.get("u0", u)
 
     def solved(self) -> Self:
-        results = [*map(_solve, self["image"], self["known"], self["x0"], self["u0"])]
+        results = [*map(_solve, self["image"], self["known"], self["x0"], self["u0"], strict=True)]
         return self.adding(**{name: np.stack([r[name] for r in results]) for name in results[0]})
 
     def stressed(self, factor: float) -> Self:

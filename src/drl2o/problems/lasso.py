@@ -152,7 +152,9 @@ class Lasso(CompositeProblem):
         columns: Iterator[lasso_solution.Columns] = map(lasso_solution.columns_of, self["A"])
         if "A" in self.shared:
             columns = itertools.repeat(next(columns))
-        found = map(lasso_solution.minimiser, columns, flat(self["b"], 1), self["lam"], near)
+        found = map(
+            lasso_solution.minimiser, columns, flat(self["b"], 1), self["lam"], near, strict=False
+        )
         return map(np.array, zip(*found, strict=True))
 
     def stressed(self, factor: float) -> Self:

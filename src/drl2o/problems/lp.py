@@ -178,8 +178,8 @@ class LinearProgram(SaddleProblem):
         return np.resize(norms, len(self)), np.zeros(len(self))
 
     def solved(self) -> Self:
-        rows = zip(*map(self._solution, range(len(self)), self.standard_forms()), strict=True)
-        x, u, residual = map(np.array, rows)
+        found = map(self._solution, range(len(self)), self.standard_forms(), strict=True)
+        x, u, residual = map(np.array, zip(*found, strict=True))
         supplied = " or ".join(filter(self.has, ("x_star", "u_star")))
         require_optimal(residual, lp_optimality.OPTIMAL, f"{supplied} is not optimal")
         norm, mu = self.curvature()

@@ -39,9 +39,8 @@ def fit(problem: SaddleProblem) -> Arrays:
             _regression(vectors, np.hstack(solutions)),
             [v.mean(0) for v in solutions],
         )
-    sizes = tuple(
-        map(_sizes, solutions, centres, _mean(type(problem).usual_sizes, problem), FLOORS)
-    )
+    usual = _mean(type(problem).usual_sizes, problem)
+    sizes = tuple(map(_sizes, solutions, centres, usual, FLOORS, strict=True))
     steps = diagonal_steps(sizes, *_mean(_sums, problem, sizes))  # type: ignore[arg-type]
     return dict(zip(SCALING, (*map(np.sqrt, steps), *sizes), strict=True)) | learned
 

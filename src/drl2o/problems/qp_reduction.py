@@ -93,7 +93,7 @@ def stacked(reductions: list[Reduction]) -> Reduction:
             whole[i, ...][tuple(map(slice, array.shape))] = array
         return whole
 
-    return Reduction(*map(stack, *reductions))
+    return Reduction(*map(stack, *reductions, strict=True))
 
 
 def _convex(P: np.ndarray, units: np.ndarray) -> np.ndarray:

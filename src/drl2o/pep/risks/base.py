@@ -49,12 +49,12 @@ class Risk:
     with_copies: ClassVar[bool] = False  # whether training adds a recipe's stressed copies
 
     @classmethod
-    def at(cls, epsilon: float, clusters: int | None = None) -> "Risk":
+    def at(cls, epsilon: float, clusters: int | None = None) -> Risk:
         """The risk of this kind for a radius, which those without one ignore."""
         return cls()
 
     @classmethod
-    def candidates(cls, epsilons: Any, clusters: int | None = None) -> list["Risk"]:
+    def candidates(cls, epsilons: Any, clusters: int | None = None) -> list[Risk]:
         """The distinct risks of this kind for these radii."""
         return list(dict.fromkeys(cls.at(float(epsilon), clusters) for epsilon in epsilons))
 

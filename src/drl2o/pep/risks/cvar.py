@@ -239,7 +239,7 @@ class _Tail:
         squares = (
             np.square(leaf).reshape(len(leaf), -1) for leaf in jax.tree.leaves(solution.moves)
         )
-        return _Priced(radius, solution, bounds, np.sqrt(sum(part.sum(1) for part in squares)))
+        return _Priced(radius, solution, bounds, np.sqrt(np.hstack([*squares]).sum(axis=1)))
 
     def _crossing(self, under: _Priced, over: _Priced) -> tuple[float, np.ndarray]:
         """The share of `over` in the mixture whose tail uses up the radius, and that tail.

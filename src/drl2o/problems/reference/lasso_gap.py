@@ -3,6 +3,8 @@
 The dual point is the residual b − Ax, scaled down until no entry of A*(b − Ax) exceeds λ.
 """
 
+from __future__ import annotations  # JAX reads signatures, which name a class not imported here
+
 from typing import TYPE_CHECKING
 
 import jax
@@ -31,7 +33,7 @@ def duality_gap(
     return jnp.abs(value * (1 - scale) ** 2 + penalty + scale * (x @ gradient)), scale
 
 
-def minimisers(problem: "Lasso", start: np.ndarray) -> tuple[np.ndarray, ...]:
+def minimisers(problem: Lasso, start: np.ndarray) -> tuple[np.ndarray, ...]:
     """Flat minimisers, their residuals and their values, for λ > 0.
 
     A residual bounds the gap over λ‖x‖₁, which a large constant in f cannot shrink as it would
@@ -48,7 +50,7 @@ def minimisers(problem: "Lasso", start: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 @compiled.jit()
-def _measured(problem: "Lasso") -> tuple[Array, Array]:
+def _measured(problem: Lasso) -> tuple[Array, Array]:
     def one(own: Instance) -> tuple[Array, Array]:
         z, x = {**problem.shared, **own}, own["start"]
         value, gradient = jax.value_and_grad(problem.flat_objective, 1)(z, x)

@@ -3,6 +3,8 @@
 Unlike the length of a gradient step, this does not change with the variables' units.
 """
 
+from __future__ import annotations  # JAX reads signatures, which name a class not imported here
+
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -24,7 +26,7 @@ LARGE = 1024  # variables, past which the products with H no longer grow with th
 ROUNDS, PROBES = 10, 8  # of the estimate of its diagonal
 
 
-def newton_gap(problem: "SmoothProblem", z: Instance, x: Array) -> tuple[Array, Array]:
+def newton_gap(problem: SmoothProblem, z: Instance, x: Array) -> tuple[Array, Array]:
     """Newton's direction, and the gap relative to both the way from x0 and the value at x."""
     gradient = jax.grad(lambda point: problem.flat_objective(z, point))
     g, hessian = jax.vjp(gradient, x)
@@ -85,9 +87,7 @@ def _stand_in(z: Instance, x: Array, g: Array) -> Array:
     return jnp.where(g != 0, jnp.minimum(L, jnp.abs(g / x)), L)
 
 
-def _proximal_slope(
-    problem: "SmoothProblem", z: Instance, x: Array, g: Array, steps: Array
-) -> Array:
+def _proximal_slope(problem: SmoothProblem, z: Instance, x: Array, g: Array, steps: Array) -> Array:
     """The slope of f + h, each coordinate from a proximal-gradient step of its own length."""
 
     steps = 2 ** jnp.round(jnp.log2(steps))  # so that one proximal step serves many coordinates

@@ -3,6 +3,8 @@
 Its points are flat real vectors.
 """
 
+from __future__ import annotations  # JAX reads signatures, which name a class not imported here
+
 from typing import TYPE_CHECKING
 
 import jax
@@ -26,7 +28,7 @@ NEWTON_STEPS = 50
 SHORT_STEP = 1e-12  # the relative step at which FISTA stops
 
 
-def minimisers(problem: "SmoothProblem", start: np.ndarray) -> tuple[np.ndarray, ...]:
+def minimisers(problem: SmoothProblem, start: np.ndarray) -> tuple[np.ndarray, ...]:
     """Verified minimisers, their relative gaps and their values."""
     x, gap, value = np.array(start), np.full(len(start), np.inf), np.zeros(len(start))
     limit = OPTIMAL[problem.form]
@@ -48,18 +50,18 @@ def minimisers(problem: "SmoothProblem", start: np.ndarray) -> tuple[np.ndarray,
 
 
 def fista(
-    problem: "SmoothProblem", start: np.ndarray, iterations: int, shortest: float = SHORT_STEP
+    problem: SmoothProblem, start: np.ndarray, iterations: int, shortest: float = SHORT_STEP
 ) -> tuple[np.ndarray, np.ndarray]:
     """Restarted FISTA's points and their relative steps. A short step proves nothing."""
     return _from(problem, start).in_chunks(lambda chunk: _fista(chunk, iterations, shortest))
 
 
-def _from(problem: "SmoothProblem", start: np.ndarray) -> "SmoothProblem":
+def _from(problem: SmoothProblem, start: np.ndarray) -> SmoothProblem:
     return problem.without("stated").adding(start=start)
 
 
 @compiled.jit()
-def _fista(problem: "SmoothProblem", iterations: int, shortest: float) -> tuple[Array, Array]:
+def _fista(problem: SmoothProblem, iterations: int, shortest: float) -> tuple[Array, Array]:
     def one(own: Instance) -> tuple[Array, Array]:
         z = {**problem.shared, **own}
         step = 1 / jnp.where(z["own_L"] > 0, z["own_L"], 1.0)
@@ -87,7 +89,7 @@ def _fista(problem: "SmoothProblem", iterations: int, shortest: float) -> tuple[
 
 
 @compiled.jit()
-def _polished(problem: "SmoothProblem") -> tuple[Array, Array, Array]:
+def _polished(problem: SmoothProblem) -> tuple[Array, Array, Array]:
     """The points after Newton's method, if the problem is smooth, with their gaps and values."""
     steps = NEWTON_STEPS if problem.form == "smooth" else 0
 
@@ -110,7 +112,7 @@ def _polished(problem: "SmoothProblem") -> tuple[Array, Array, Array]:
     return jax.vmap(one)(problem.each)
 
 
-def _line_search(problem: "SmoothProblem", z: Instance, x: Array, direction: Array) -> Array:
+def _line_search(problem: SmoothProblem, z: Instance, x: Array, direction: Array) -> Array:
     """Bisect on the slope's sign, which a constant in f cannot blur, from 2⁻⁶⁰ to 2."""
 
     def halve(_: int, ends: tuple[Array, Array]) -> tuple[Array, Array]:
