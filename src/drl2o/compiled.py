@@ -5,6 +5,7 @@ training it. This one is keyed by the source, the static arguments and the shape
 this package's own problems and algorithms, on a CPU; all else goes through `jax.jit`.
 """
 
+import copyreg
 import functools
 import gc
 import hashlib
@@ -43,6 +44,8 @@ def _note(event: str, duration_secs: float, **details: str | int) -> None:
 
 
 jax.monitoring.register_event_duration_secs_listener(_note)
+# JAX compares this part of a type by identity, so a loaded executable must not get a copy of it.
+copyreg.pickle(type(jax.typeof(0.0).layout), lambda layout: "AutoLayout")
 
 
 def make_room() -> None:

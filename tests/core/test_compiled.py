@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -129,3 +130,8 @@ def test_programs_that_differ_only_in_a_large_constant_are_stored_apart(tmp_path
     settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
     subprocess.check_call([sys.executable, "-c", TABLE], env=settings)
     assert len(list(tmp_path.glob("program-*"))) == 2
+
+
+def test_a_type_is_the_same_after_it_was_stored():
+    kind = jax.typeof(np.ones(3))
+    assert pickle.loads(pickle.dumps(kind)) == kind
