@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-import zlib
+from compression import zstd
 
 import cvxpy
 import pytest
@@ -25,7 +25,7 @@ def test_a_truncated_cache_entry_is_written_again(tmp_path):
     (entry,) = tmp_path.glob("*-cache")
     entry.write_bytes(entry.read_bytes()[:100])
     assert python(code, JAX_COMPILATION_CACHE_DIR=str(tmp_path)).stderr == ""
-    assert zlib.decompress(entry.read_bytes())
+    assert zstd.decompress(entry.read_bytes())
 
 
 def test_the_cache_keeps_what_was_used_last(tmp_path, monkeypatch):
