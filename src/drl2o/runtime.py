@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 CACHE_BYTES = 2**31
-# This shortens compiling, and the compiled code is as fast.
+# These shorten compiling, and the compiled code is as fast. XLA takes the second only as a flag.
 QUICK: dict[str, Any] = {"xla_backend_optimization_level": 1}
+_LEAN = "--xla_backend_extra_options=xla_cpu_disable_tiled_emitter,xla_cpu_disable_loop_unrolling"
 _UNREADABLE = r"Error reading persistent compilation cache entry for '([^']+)'"
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # glibc's malloc.h
 
@@ -27,7 +28,7 @@ def configure(threads: int | None = None) -> None:
         os.environ[name] = "1"
     if threads is not None:
         os.environ["PJRT_NPROC"] = str(threads)
-    _add_flags(*(f"--{name}={value}" for name, value in QUICK.items()))
+    _add_flags(*(f"--{name}={value}" for name, value in QUICK.items()), _LEAN)
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "drl2o"
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
