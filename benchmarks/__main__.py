@@ -13,7 +13,7 @@ from typing import Any
 from drl2o import runtime
 
 FAMILIES = ["quadratic", "lasso", "inpainting"]
-SECTIONS = ["steps", "batches", "horizons", "grids", "job"]
+SECTIONS = ["steps", "batches", "horizons", "job"]
 
 
 def main() -> None:

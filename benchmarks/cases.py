@@ -73,14 +73,6 @@ def paper(family: str, steps: int) -> Recipe:
     )
 
 
-def grid(family: str, steps: int) -> Recipe:
-    """The paper's recipe with every learning rate and weight decay of the preset `grid`."""
-    preset = yaml.safe_load((ROOT / "workflow/presets/grid.yaml").read_text())["recipes"]["grid"]
-    return paper(family, steps).updated(
-        learning_rates=preset["learning_rates"], weight_decays=preset["weight_decays"]
-    )
-
-
 def tuned(family: str, steps: int) -> Recipe:
     """With the share of a batch that `learn` gives the robust risk, and no copies."""
     recipe = recipe_for("tuned", get_problem(family))

@@ -8,11 +8,9 @@ import numpy as np
 from benchmarks import cases
 from benchmarks.measure import training_run
 from drl2o.algorithms import get_algorithm
-from drl2o.conic.solver import has_accelerator
 from drl2o.learning.fit import fit
 from drl2o.learning.recipes import PAPER, recipe_for
 from drl2o.learning.task import prepare
-from drl2o.learning.training import train
 from drl2o.pep.risks import Robust
 from drl2o.problems import Problem
 
@@ -59,20 +57,3 @@ def job(family: str, problem: Problem, count: int) -> Rows:
     """A short job at the largest horizon, for its start-up and its memory."""
     recipe = cases.paper(family, count).updated(steps=3)
     yield training_run(problem, recipe, cases.HORIZONS[family][-1], 1.0, False)
-
-
-def grids(family: str, problem: Problem, count: int) -> Rows:
-    """A step of all twelve runs of the paper's grid, which a GPU takes at once."""
-    recipe = cases.grid(family, count)
-    task = prepare(problem, problem.take(slice(5)), get_algorithm(problem.algorithm), recipe)
-    horizon, batched = cases.HORIZONS[family][-1], has_accelerator()
-    for method, epsilon in (("l2o", 0.0), ("exact", 1.0), ("opt-pep", np.inf)):
-        runs = train(task, Robust.at(epsilon, None), horizon, batched=batched, progress=False)
-        seconds = sum(run.history["seconds"] for run in runs)
-        yield {
-            "K": horizon,
-            "method": method,
-            "ms": 1e3 * np.median(seconds),
-            "first_step_s": seconds[0],
-            "last_loss": min(run.history["loss"][-1] for run in runs),
-        }
