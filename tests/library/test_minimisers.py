@@ -195,7 +195,7 @@ def test_a_quadratic_keeps_its_minimum_in_any_units(seed, power, rows):
 @given(seeds, st.integers(-10, 10), st.sampled_from([0.0, 1e10]))
 def test_logistic_regression_with_a_feature_in_other_units(seed, power, constant):
     X, y = labelled(seed)
-    w = linear_model.LogisticRegression(C=np.inf, fit_intercept=False, tol=1e-10).fit(X, y).coef_
+    w = linear_model.LogisticRegression(alpha=0, fit_intercept=False, tol=1e-10).fit(X, y).coef_
     unit = np.array([10.0**power, 1, 1, 1])
     problem = ShiftedLogistic.from_arrays({"X": X * unit, "y": y, "ridge": 0, "c": constant})
     np.testing.assert_allclose(problem["x_star"] * unit, w, atol=1e-5)

@@ -177,7 +177,7 @@ def test_a_wrong_reference_is_refused_however_small_its_units(arrays, monkeypatc
 
 def test_every_way_to_write_the_data_gives_the_same_answer(arrays, solver):
     data = arrays("qp")
-    P, A = sparse.triu(data["P"], format="coo"), sparse.csc_matrix(data["A"])
+    P, A = sparse.coo_matrix(np.triu(data["P"])), sparse.csc_matrix(data["A"])
     for changes in (
         {"P": P, "A": A},
         {"P": np.triu(data["P"])},
