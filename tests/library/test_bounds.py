@@ -51,8 +51,9 @@ def test_chebyshev_steps_with_the_largest_first_have_their_rate(caplog):
     assert not caplog.text
 
 
-def test_tiny_steps_have_the_bound_at_the_start():
-    assert certified("quadratic", 0.1, [1e-12] * 3).worst_case == pytest.approx(0.5, rel=1e-6)
+@pytest.mark.parametrize("step", [1e-16, 1e-13, 1e-12, 1e-10, 1e-8])
+def test_tiny_steps_have_the_bound_at_the_start(step):
+    assert certified("quadratic", 0.1, [step] * 3).worst_case == pytest.approx(0.5, rel=1e-6)
 
 
 @functools.cache

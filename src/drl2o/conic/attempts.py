@@ -4,7 +4,9 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from drl2o import compiled
@@ -18,6 +20,7 @@ MAGNITUDES = (1e3, 1e6)  # the larger starts that are tried on a robust program
 INTERIOR = Tolerance(1e-2, 1.0, 1.0, 1e-4)  # a solve that stops well inside a relaxed support
 VAST = 1e8  # its start, since from a smaller one than the support it stalls outside it
 ROOM = 1e-11  # added to each inequality, or the points of very short steps leave no interior
+AMPLE = 1e-6  # the room with which the extent of a flat support is sought again
 FLOOR = 1e-15  # in place of the tolerance's for a worst case, whose frames resolve far more
 
 Solver = Callable[[Normalised], Solution | None]
@@ -39,10 +42,27 @@ def views(program: Normalised) -> Iterator[View]:
     frame = rescaling.identity(program)
     for _ in range(FRAMES):
         framed, pullback = _in_frame(frame, program)
-        trace = proof.trace_program(framed)
-        widest = _structured(INTERIOR, VAST, newton.SAFE, sizes.first(program), trace)
-        extent, frame = _surveyed(framed, frame, widest)
+        widest = _widest(framed, 0.0)
+        extent, following = _surveyed(framed, frame, widest)
+        if not compiled.is_traced(program) and extent == np.inf and _is_small(widest):
+            # The support is then too flat and not too long. Any multipliers give a true bound.
+            extent, _ = _surveyed(framed, frame, _widest(framed, AMPLE))
+        frame = following
         yield View(framed, pullback, extent)
+
+
+def _widest(program: Normalised, room: float) -> Solution:
+    trace = _with_room(proof.trace_program(program), room)
+    return _structured(INTERIOR, VAST, newton.SAFE, sizes.first(program), trace)
+
+
+def _is_small(widest: Solution) -> bool:
+    return sum(np.trace(gram[0]) for gram in jax.device_get(widest.moves.grams)) < MAGNITUDES[0]
+
+
+def _with_room(program: Normalised, room: float) -> Normalised:
+    roomy = program.offsets._replace(inequalities=program.offsets.inequalities + room)
+    return program._replace(offsets=roomy)
 
 
 def structured_solvers(view: View, tolerance: Tolerance) -> list[Solver]:
@@ -118,8 +138,7 @@ def _structured(
     if program.radius is None:
         # A long proof pays for the room of every row that it uses.
         room = ROOM / len(program.inequalities) if size < len(program.inequalities) else ROOM
-        roomy = program.offsets._replace(inequalities=program.offsets.inequalities + room)
-        program = program._replace(offsets=roomy)
+        program = _with_room(program, room)
     for solution, _ in sizes.growing(program, tolerance, magnitude, care, size):
         if compiled.is_traced(program) or not (grow and solution.crowded):
             break
