@@ -40,7 +40,7 @@ def _digest(array: np.ndarray) -> bytes:
 def _of_entries(data: np.ndarray, row: np.ndarray, col: np.ndarray) -> bytes:
     """The digest of a sparse matrix, however its entries are ordered and padded."""
     order = np.lexsort((col, row))
-    order = order[data[order] != 0]
+    order = order[np.flatnonzero(data[order])]
     return b"".join(_digest(part[order]) for part in (data, row, col))
 
 

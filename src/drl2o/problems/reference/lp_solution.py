@@ -103,5 +103,5 @@ def _highs(lp: StandardForm) -> tuple[Pair | None, str | None]:
 
 
 def _judged(lp: StandardForm, x: np.ndarray, u: np.ndarray) -> Pair:
-    u[lp.equalities :] = np.maximum(u[lp.equalities :], 0.0)
+    u[lp.equalities :] = u[lp.equalities :].clip(min=0.0)
     return cleaned(lp, np.clip(x, lp.lower, lp.upper), u)

@@ -83,7 +83,7 @@ def _interior(
 ) -> tuple[np.ndarray, np.ndarray]:
     sides = np.concatenate([upper, -lower])
     finite = np.isfinite(sides)
-    weights = 1 / np.maximum(np.abs(sides[finite]), 1.0)  # so a distant bound costs no accuracy
+    weights = 1 / np.abs(sides[finite]).clip(min=1.0)  # so a distant bound costs no accuracy
     settings = clarabel.DefaultSettings()
     settings.verbose, settings.max_threads = False, 1
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = ACCURACY
