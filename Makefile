@@ -1,7 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 CORES ?= all
 
-.PHONY: quick install docs test test-slurm bench
+.PHONY: quick install docs test test-all test-slurm bench
 
 quick: install
 	.venv/bin/snakemake --cores $(CORES) --configfile workflow/presets/quick.yaml
@@ -14,6 +14,9 @@ install: .venv/installed
 	touch $@
 
 test: install
+	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
+test-all: install
 	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile
 
 # The pages link to files outside docs/, so the site is built from a copy of all that they name.

@@ -57,6 +57,7 @@ def test_runs_that_share_their_solves_end_as_they_would_alone(method):
         np.testing.assert_allclose(run.schedule, alone.schedule, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_batched_grid_gives_the_runs_of_a_sequential_one(monkeypatch):
     grid = PAPER.updated(steps=12, batch_size=4, learning_rates=(1e-3, 3e-3), weight_decays=(0, 1))
     apart = trained(grid)

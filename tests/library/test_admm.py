@@ -76,6 +76,7 @@ def test_a_schedule_that_diverges_is_undone(arrays, case):
     np.testing.assert_allclose(points.x, case("qp")["x_star"], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_commands_learn_certify_and_solve_a_singular_family(arrays, tmp_path, capsys):
     data, steps, out = (str(tmp_path / name) for name in ("qp.npz", "steps.csv", "x.npz"))
     family = arrays("qp", P=np.diag([1.0, 2, 0, 0, 0, 0]))

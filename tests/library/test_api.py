@@ -19,7 +19,7 @@ def in_units(name, data, x, f):
     return {k: v * units[k] for k, v in data.items()}, x**2 / f
 
 
-@pytest.mark.parametrize("name", ["quadratic", "lasso", "lp"])
+@pytest.mark.parametrize("name", ["quadratic", "lasso", pytest.param("lp", marks=pytest.mark.slow)])
 def test_other_units_give_the_same_schedule_rescaled(name, arrays):
     worked_out = ("L", "mu", "operator_norm", "radius", "x_star", "u_star")
     data = arrays(name, **dict.fromkeys(worked_out))

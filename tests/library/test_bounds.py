@@ -70,7 +70,15 @@ def members(name):
     return drl2o.make_problem(name, data | {"x0": x0, "radius": 1})
 
 
-@pytest.mark.parametrize("name", ["quadratic", "exact_quadratic", "lasso", "lp"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "quadratic",
+        pytest.param("exact_quadratic", marks=pytest.mark.slow),
+        "lasso",
+        pytest.param("lp", marks=pytest.mark.slow),
+    ],
+)
 @quick
 @given(powers=powers, seed=st.integers(0, 99))
 def test_no_instance_or_nearby_distribution_beats_a_bound(name, powers, seed):

@@ -73,6 +73,7 @@ def test_learn_then_certify_and_evaluate(drl2o, arrays):
     assert status == 1 and "would cover it" in message and "my steps.json" in message
 
 
+@pytest.mark.slow
 def test_a_sparse_lp_in_a_file(drl2o, arrays, cases):
     data = arrays("lp")
     for name in "AG":

@@ -11,8 +11,9 @@ from drl2o.problems import get_problem
 from drl2o.problems.quadratic import Quadratic
 
 TUTORIAL = Path(__file__).parents[2] / "examples" / "logistic_regression.py"
+SLOW = {"inpainting", "qp"}
 PAIRS = [
-    (problem, algorithm.name)
+    pytest.param(problem, algorithm.name, marks=[pytest.mark.slow] * (problem in SLOW))
     for problem in plugins.names(problems.__name__, "PROBLEM")
     for algorithm in map(get_algorithm, plugins.names(algorithms.__name__, "ALGORITHM"))
     if algorithm.form == get_problem(problem).form and algorithm.prepare is None
@@ -57,6 +58,7 @@ def test_a_nonlinear_algorithm_is_caught(case):
         check_conformance(case("quadratic"), algorithm)
 
 
+@pytest.mark.slow
 def test_the_tutorial_beats_nesterovs_own_schedule():
     assert len(TUTORIAL.read_text().splitlines()) < 60
     schedule, losses = runpy.run_path(str(TUTORIAL))["main"]()

@@ -124,6 +124,7 @@ def test_a_schedule_that_cheats_the_gap_has_a_large_residual(image):
     assert cheat.psnr < 10 and cheat.violation > honest.violation
 
 
+@pytest.mark.slow
 def test_schedules_on_images_have_together_the_risks_that_they_have_alone(image):
     lifting, risk = Lifting(PDHG, "weighted"), Robust(1e-3)
     schedules = np.stack([share * PDHG.standard(image.constants, 2) for share in (0.5, 0.9)])

@@ -69,6 +69,7 @@ def test_run_makes_progress_in_the_users_units(schedule, new):
     assert np.median(np.abs(x @ new["c"][0] / new["f_star"] - 1)) < 1e-3
 
 
+@pytest.mark.slow
 def test_the_scaled_family_is_in_its_class(family, schedule):
     learned = Schedule.load(schedule)
     drl2o.check_conformance(family.take(slice(3)).preconditioned(learned.preconditioner), horizon=2)

@@ -104,6 +104,7 @@ def on_the_host():
     return data, drl2o.make_problem("lasso", data)
 
 
+@pytest.mark.slow
 def test_an_operator_conforms(on_the_host):
     data, problem = on_the_host
     optimum = clarabel(family(True)["A"], data["b"][0], data["lam"])[1]
@@ -306,6 +307,7 @@ class Fourier(SmoothProblem):
         return jnp.vdot(misfit, misfit).real / 2
 
 
+@pytest.mark.slow
 def test_a_two_dimensional_plug_in_conforms_and_solves():
     data = {"y": random(np.random.default_rng(0), (3, 40, 30))}
     problem = drl2o.make_problem(Deblurring, data)
@@ -337,6 +339,7 @@ def test_a_plug_in_is_told_what_it_must_add():
         drl2o.solve(Unclear, {"y": np.eye(2), "kernel": np.eye(2)})
 
 
+@pytest.mark.slow
 def test_the_deblurring_example(monkeypatch):
     monkeypatch.setitem(EXAMPLE["main"].__globals__, "LEVELS", 1)  # less to compile
     found, before, after = EXAMPLE["main"](side=32, training_side=8, count=6, steps=5)

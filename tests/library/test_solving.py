@@ -151,6 +151,7 @@ def test_a_generator_from_the_manual_is_learned_and_solved_past_64_steps(tmp_pat
 
 
 @pytest.mark.parametrize("method", ["dr-l2o", "opt-pep"])
+@pytest.mark.slow
 def test_the_other_risks_learn_blocks_too(method):
     data = {"Q": np.diag(np.linspace(1, 10, 8)), "x0": RNG.normal(size=(60, 8))}
     problem = drl2o.make_problem("exact_quadratic", data)

@@ -39,6 +39,7 @@ def test_they_have_every_seed_method_and_horizon_of_their_own_configuration(fold
 
 
 @pytest.mark.parametrize(("recipe", "method"), [("tuned", "dr-l2o"), ("paper", "l2o")])
+@pytest.mark.slow
 def test_a_sample_trains_again_to_the_published_steps_and_bounds(recipe, method, drawn):
     """With the settings in their manifest, on the quadratics at K = 3."""
     recorded = manifest(f"quadratic/{recipe}")["configuration"]["recipes"][recipe]

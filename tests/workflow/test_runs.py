@@ -155,6 +155,7 @@ def test_published_results_redraw_and_reevaluate_without_training(finished, resu
     assert not list((finished.work / "fresh").rglob("train"))
 
 
+@pytest.mark.slow
 def test_publishing_a_recipe_keeps_the_others(finished, results):
     finished.run("publish")
     folder = results / "published/quadratic"
@@ -180,6 +181,7 @@ def test_missing_images_are_named_and_the_other_experiments_finish(checkout):
     assert not list((checkout.work / "partial/inpainting").rglob("*.h5"))
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_and_gives_the_same_result(checkout):
     def target(output):
         return f"{output}/quadratic/seed-0/tuned/K1/train/l2o.h5"
@@ -204,6 +206,7 @@ def test_a_killed_run_resumes_and_gives_the_same_result(checkout):
     np.testing.assert_array_equal(resumed["history"]["loss"], unbroken["history"]["loss"])
 
 
+@pytest.mark.slow
 def test_a_gpu_resource_trains_the_grid_at_once(checkout):
     target = "grid/quadratic/seed-0/tuned/K1/train/l2o.h5"
     grid = {"tuned": {"learning_rates": [0.01, 0.05]}}
@@ -228,6 +231,7 @@ EXPERIMENT = Diagonal
 """
 
 
+@pytest.mark.slow
 def test_a_new_experiment_is_one_file_and_an_entry(checkout):
     (checkout.work / "diagonal.py").write_text(EXPERIMENT)
     entry = {

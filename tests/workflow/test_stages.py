@@ -45,6 +45,7 @@ def test_learn_gives_the_workflows_schedule(selected, experiment):
 
 
 @pytest.mark.parametrize("experiment", ["lasso", "inpainting"])
+@pytest.mark.slow
 def test_editing_a_problem_reruns_only_its_experiment(selected, experiment):
     targets = [target.replace("selection", "evaluation") for target in TARGETS]
     selected.run(*targets, **CHANGES)
@@ -75,6 +76,7 @@ def test_the_manuals_risk_is_one_file_for_learn_and_for_the_workflow(checkout):
     assert schedule.report["method"] == "cautious"
 
 
+@pytest.mark.slow
 def test_the_penalty_is_tuned_over_its_weights_and_certified_at_the_radius_of_dr_l2o(checkout):
     entry = {"methods": ["penalised", "dr-l2o"], "penalty_weights": [1e-9, 0.1]}
     changes = {"output": "rival", "experiments": {"quadratic": entry}}
@@ -89,6 +91,7 @@ def test_the_penalty_is_tuned_over_its_weights_and_certified_at_the_radius_of_dr
     assert excess.max() < 1.5 * excess.min()  # at their own weights, one would be many times more
 
 
+@pytest.mark.slow
 def test_the_applications_study_runs_offline_and_beats_its_rivals(checkout):
     with np.load(checkout.root / "workflow/families/dispatch-train.npz") as whole:
         for name, part in (("train", slice(0, 400, 10)), ("test", slice(5, 400, 40))):
