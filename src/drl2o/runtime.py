@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 CACHE_BYTES = 2**31
-# These shorten compiling, and the compiled code is as fast. XLA takes the second only as a flag.
+# These shorten compiling, and slow only the steps on images. XLA takes the second only as a flag.
 QUICK: dict[str, Any] = {"xla_backend_optimization_level": 1}
 _LEAN = "--xla_backend_extra_options=xla_cpu_disable_tiled_emitter,xla_cpu_disable_loop_unrolling"
 _UNREADABLE = r"Error reading persistent compilation cache entry for '([^']+)'"
