@@ -45,19 +45,20 @@ class Bench(NamedTuple):
         """Seconds with an empty compilation cache, then with the cache that this leaves."""
         row: dict[str, Any] = {"case": name}
         for prefix, root in (("other_", compare and self.other), ("", cases.ROOT)):
+            python = f"{root}/.venv/bin/python" if prefix else sys.executable
             with tempfile.TemporaryDirectory() as cache:
                 for state in ("empty", "filled")[: 1 + again] if root else ():
                     words = [word.replace("{scratch}", cache) for word in arguments]
                     paths = {"PYTHONPATH": f"{root}/src", "XDG_CACHE_HOME": cache}
-                    row[prefix + state], row[prefix + "mb"] = self._run(words, paths)
+                    row[prefix + state], row[prefix + "mb"] = self._run([python, *words], paths)
         return row
 
-    def _run(self, arguments: list[str], settings: dict[str, str]) -> tuple[float, float]:
+    def _run(self, command: list[str], settings: dict[str, str]) -> tuple[float, float]:
         began, log = time.perf_counter(), self.folder / "log"
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("XLA_", "JAX_"))}
         with log.open("w") as output:
             child = subprocess.Popen(
-                [sys.executable, *arguments],
+                command,
                 cwd=self.folder,
                 env=inherited | settings,
                 stdout=output,
@@ -121,7 +122,7 @@ def main() -> None:
     sections = {section.__name__: section for section in (learning, long, workflow, using)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.commands", description=__doc__)
     parser.add_argument("--sections", nargs="+", choices=sections, default=list(sections))
-    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="with its own .venv")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), options.against and options.against.resolve())
