@@ -35,6 +35,15 @@ def test_long_horizons_have_their_known_rates_on_a_third_of_the_rows(held, monke
     assert set(held) == {330}
 
 
+@pytest.mark.slow
+def test_the_longest_silver_schedule_needs_one_solve_beside_those_of_its_extent(held):
+    problem = small_problem("quadratic").with_constants(UNIT)
+    setting = lifting_of(problem), problem, silver(UNIT, 127), np.inf
+    found = evaluate_risk(*setting, gradient=False)
+    assert 1 <= found.value * (4 * (1 + np.sqrt(2)) ** 7 - 2) <= 1 + 3e-5
+    assert len(held) <= 3
+
+
 def test_training_keeps_the_gradient_when_the_schedule_jumps(held, monkeypatch):
     monkeypatch.setattr(sizes, "FEWEST_OF_MANY", 12)
     monkeypatch.setattr(sizes, "OF_MANY", (1,))

@@ -20,6 +20,7 @@ MAGNITUDES = (1e3, 1e6)  # the larger starts that are tried on a robust program
 INTERIOR = Tolerance(1e-2, 1.0, 1.0, 1e-4)  # a solve that stops well inside a relaxed support
 VAST = 1e8  # its start, since from a smaller one than the support it stalls outside it
 ROOM = 1e-11  # added to each inequality, or the points of very short steps leave no interior
+SHORT = 1e3  # the trace up to which a support needs no new frame for its length
 AMPLE = 1e-6  # the room with which the extent of a flat support is sought again
 FLOOR = 1e-15  # in place of the tolerance's for a worst case, whose frames resolve far more
 
@@ -44,9 +45,9 @@ def views(program: Normalised) -> Iterator[View]:
         framed, pullback = _in_frame(frame, program)
         widest = _widest(framed, 0.0)
         extent, following = _surveyed(framed, frame, widest)
-        if not compiled.is_traced(program) and extent == np.inf and _is_small(widest):
-            # The support is then too flat and not too long. Any multipliers give a true bound.
-            extent, _ = _surveyed(framed, frame, _widest(framed, AMPLE))
+        if not compiled.is_traced(program) and _is_too_flat(widest, extent):
+            # Any multipliers give a true bound, so also those of a roomier support.
+            extent = np.fmin(extent, _surveyed(framed, frame, _widest(framed, AMPLE))[0])
         frame = following
         yield View(framed, pullback, extent)
 
@@ -56,8 +57,10 @@ def _widest(program: Normalised, room: float) -> Solution:
     return _structured(INTERIOR, VAST, newton.SAFE, sizes.first(program), trace)
 
 
-def _is_small(widest: Solution) -> bool:
-    return sum(np.trace(gram[0]) for gram in jax.device_get(widest.moves.grams)) < MAGNITUDES[0]
+def _is_too_flat(widest: Solution, extent: Array) -> bool:
+    """Whether the support seems short, and yet the proof of its extent is loose."""
+    seen = 1 + sum(np.trace(gram[0]) for gram in jax.device_get(widest.moves.grams))
+    return bool(seen < SHORT and extent > 2 * seen)
 
 
 def _with_room(program: Normalised, room: float) -> Normalised:
