@@ -155,6 +155,14 @@ def test_published_results_redraw_and_reevaluate_without_training(finished, resu
     assert not list((finished.work / "fresh").rglob("train"))
 
 
+def test_publishing_again_restores_what_has_changed_since(finished, results):
+    finished.run("publish")
+    losses = results / "published/quadratic/tuned/losses.csv"
+    losses.write_text("another run's")
+    finished.run("publish")
+    assert losses.read_bytes() == (results / "quadratic/tuned/losses.csv").read_bytes()
+
+
 @pytest.mark.slow
 def test_publishing_a_recipe_keeps_the_others(finished, results):
     finished.run("publish")

@@ -143,6 +143,12 @@ def publication(w):
     ]
 
 
+def forget_publishing():
+    """Snakemake keeps a target's temporary files, and would then skip publishing next time."""
+    for marker in OUT.glob("*/published.done"):
+        marker.unlink()
+
+
 def timed_outputs(w):
     """The outputs of a recipe's training, selection, evaluation and certificate jobs."""
     runs = run_names(w)

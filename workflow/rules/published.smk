@@ -51,6 +51,14 @@ rule publish:
         expand(STUDY / "published.done", experiment=EXPERIMENTS),
 
 
+onsuccess:
+    forget_publishing()
+
+
+onerror:
+    forget_publishing()
+
+
 use rule figure as redraw_figure with:
     input:
         data=lambda w: figure_data(w, PUBLISHED),
