@@ -28,9 +28,9 @@ def follow(page, capsys):
     """The words must be the same. Rounding moves the counts a little between machines."""
     commands = "".join(blocks(page, "console")).split("$ ")[1:]
     assert commands
-    for command, _, shown in (text.partition("\n") for text in commands):
+    for command, _, page_text in (text.partition("\n") for text in commands):
         main(shlex.split(command)[1:])
-        printed = re.sub(UNDONE, "", capsys.readouterr().out)
+        printed, shown = (re.sub(UNDONE, "", text) for text in (capsys.readouterr().out, page_text))
         assert re.sub(NUMBER, "", printed).split() == re.sub(NUMBER, "", shown).split()
         found, expected = ([*map(float, re.findall(NUMBER, text))] for text in (printed, shown))
         assert found == pytest.approx(expected, rel=0.25)
