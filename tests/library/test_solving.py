@@ -59,6 +59,19 @@ def test_learned_blocks_save_iterations_on_new_instances(learned):
     assert np.mean(taught.iterations <= learned.guarantee.bound) >= learned.guarantee.quantile
 
 
+def test_learned_blocks_keep_their_gain_on_instances_with_a_larger_l():
+    rng = np.random.default_rng(5)
+    X = rng.normal(size=(700, 100, 25)) / 10
+    Q, b = X.mT @ X, rng.normal(size=(700, 25))
+    past, new = ({"Q": Q[part], "b": b[part], "x0": np.zeros(25)} for part in np.s_[:600, 600:])
+    schedule = drl2o.learn(drl2o.make_problem("quadratic", past), tolerance=1e-6)
+    alone, alike, larger = (
+        drl2o.solve("quadratic", new | {"Q": factor * new["Q"]}, steps).iterations.mean()
+        for factor, steps in [(1, None), (1, schedule), (3, schedule)]
+    )
+    assert larger < 1.15 * alike < 0.85 * alone
+
+
 @quick
 @given(st.lists(st.floats(-12, 8), min_size=4, max_size=4), st.floats(-30, 30), st.floats(-30, 30))
 def test_any_schedule_converges_in_any_units(powers, x_power, a_power):

@@ -29,6 +29,7 @@ MAX_BLOCKS = 150
 BEHIND = 1.03  # training stops once the iterations exceed this multiple of the least, and a block
 SURE = 2.0  # standard errors by which the blocks must beat the fallback alone
 FEW = 0.05  # the share of the instances still running below which no further block is trained
+WELL_TRAINED = 0.9  # the quantile of the instances' L that a larger instance is scaled to
 TINY = 1e-20
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ log = logging.getLogger(__name__)
 
 class Blocks(NamedTuple):
     rows: np.ndarray  # [blocks, block, columns]
+    made_for: float  # the L above which the rows shrink
     table: pd.DataFrame  # the validation set's mean iterations with each number of blocks
     history: pd.DataFrame  # a row for each step of training
 
@@ -47,9 +49,11 @@ def fit_blocks(
     algorithm, block = task.algorithm, task.recipe.block or method.scheme.learned_block
     rows, starts = np.zeros((0, block, len(algorithm.columns))), task.training
     histories, best = [pd.DataFrame({"block": [], "loss": []})], 0
+    # Not the largest L: training saw too few instances near it to serve them well.
+    made_for = float(np.quantile(starts["own_L"], WELL_TRAINED) or starts.constants.L)
 
     def after(rows: np.ndarray) -> Method:
-        return method.after(algorithm, rows, task.training.constants.L)
+        return method.after(algorithm, rows, made_for)
 
     def iterations(rows: np.ndarray) -> np.ndarray:
         found = after(rows)(sets[1]).iterations
@@ -96,7 +100,8 @@ def fit_blocks(
     if "momentum" in algorithm.columns and getattr(algorithm.run, "init", None) is at_rest:
         rows[:, 0, algorithm.columns.index("momentum")] = 0  # so that one plain loop runs them all
     table = pd.DataFrame({"blocks": range(len(means)), "iterations": means})
-    return Blocks(rows, table.assign(selected=table["blocks"] == best), pd.concat(histories))
+    table = table.assign(selected=table["blocks"] == best)
+    return Blocks(rows, made_for, table, pd.concat(histories))
 
 
 def _one_block(

@@ -75,7 +75,7 @@ def of_tolerance(
     def judged(blocks: int) -> dict[str, Any]:
         record = {"validation_iterations": found.table["iterations"][blocks], "guarantee": None}
         if calibration is not None:
-            solver = method.after(task.algorithm, found.rows[:blocks], task.training.constants.L)
+            solver = method.after(task.algorithm, found.rows[:blocks], found.made_for)
             promise = iteration_budget(solver(calibration), calibration.groups, None, CONFIDENCE)
             record["guarantee"] = promise._asdict()
         return record
@@ -85,7 +85,7 @@ def of_tolerance(
         "relative": method.scheme.relative,
         "blocks": len(found.rows),
         "block": found.rows.shape[1],
-        "made_for": float(task.training.constants.L),
+        "made_for": found.made_for,
         "metric": task.lifting.metric,
         **judged(len(found.rows)),
         "standard": judged(0),
