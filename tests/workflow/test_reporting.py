@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from drl2o.pipeline import claims, criteria, job, tables, timing
 from drl2o.plots import curves, images, radii, style
@@ -191,6 +192,17 @@ def test_the_frontier_names_every_radius_and_no_two_labels_overlap():
     assert [float(text.get_text()) for text in labels] == pytest.approx(epsilons)
     boxes = [text.get_window_extent() for text in labels]
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+@pytest.mark.parametrize("length", [3, 25, 50])
+def test_a_legend_stays_inside_its_figure(length):
+    figure = Figure((7.5, 4), layout="constrained")
+    figure.subplots().plot(np.eye(7), label=[letter * length for letter in "abcdefg"])
+    style.legend(figure)
+    figure.draw_without_rendering()
+    (legend,) = figure.legends
+    assert len(legend.get_texts()) == 7
+    assert 0 <= legend.get_window_extent().x0 < legend.get_window_extent().x1 <= figure.bbox.x1
 
 
 def test_restored_images_follow_the_papers_order():

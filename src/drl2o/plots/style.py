@@ -123,15 +123,20 @@ def line(axes: Axes, x: Any, y: Any, top: float = np.inf, **style: Any) -> None:
 
 
 def legend(figure: Figure, width: float = 1.25) -> None:
-    """One legend above all panels, in columns of `width` inches."""
+    """One legend above all panels, with at most one column for each `width` inches."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     labels = sorted(entries, key=OFF_SCALE.__eq__)
-    columns = min(len(labels), int(figure.get_figwidth() / width))
     handles = [entries[name] for name in labels]
-    figure.legend(handles, labels, loc="outside upper center", ncols=columns, frameon=False)
+    for columns in range(min(len(labels), int(figure.get_figwidth() / width)), 0, -1):
+        box = figure.legend(
+            handles, labels, loc="outside upper center", ncols=columns, frameon=False
+        )
+        if columns == 1 or box.get_window_extent().width <= figure.bbox.width:
+            break
+        box.remove()
 
 
 def save(figure: Figure, paths: Iterable[str], note: str = "") -> None:
