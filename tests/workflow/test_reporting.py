@@ -205,6 +205,16 @@ def test_a_legend_stays_inside_its_figure(length):
     assert 0 <= legend.get_window_extent().x0 < legend.get_window_extent().x1 <= figure.bbox.x1
 
 
+def test_the_labels_of_a_short_logarithmic_axis_do_not_collide(tmp_path):
+    figure = Figure((2.2, 2), layout="constrained")
+    axes = figure.subplots()
+    axes.set(xscale="log", xlim=(2.2e-7, 8e-7))
+    style.save(figure, [str(tmp_path / "figure.png")])
+    labels = [text for text in axes.get_xticklabels() if 2.2e-7 <= text.get_position()[0] <= 8e-7]
+    boxes = [text.get_window_extent() for text in labels]
+    assert len(boxes) > 1 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
 def test_restored_images_follow_the_papers_order():
     names = ["original", "corrupted", "optimum", "l2o", "dr-l2o", "opt-pep"]
     restored = {

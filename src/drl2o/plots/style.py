@@ -145,6 +145,11 @@ def save(figure: Figure, paths: Iterable[str], note: str = "") -> None:
         figure.supxlabel(plain(note), fontsize=7, color="0.3", wrap=True)
     for axes in figure.axes:
         _label_short_log_axes(axes)
+    logarithmic = (axes for axes in figure.axes if axes.get_xscale() == "log")
+    if even := [a for a in logarithmic if isinstance(a.xaxis.get_major_locator(), MaxNLocator)]:
+        figure.draw_without_rendering()
+        for axes in even:
+            _thin_crowded_labels(axes)
     for path in sorted(paths, key=lambda path: not path.lower().endswith("png")):
         suffix = Path(path).suffix[1:].lower()
         with replacing(path) as scratch:
@@ -166,3 +171,14 @@ def _label_short_log_axes(axes: Axes) -> None:
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 6 * low else MaxNLocator(4))
             axis.set_major_formatter("{x:g}")
             axis.set_minor_formatter(NullFormatter())
+
+
+def _thin_crowded_labels(axes: Axes) -> None:
+    """Evenly spaced values crowd towards the right of a logarithmic axis."""
+    (low, high), kept, edge = axes.get_xlim(), [], -np.inf
+    for tick, text in zip(axes.get_xticks(), axes.get_xticklabels(), strict=False):
+        if low <= tick <= high and (box := text.get_window_extent().padded(2)).x0 > edge:
+            kept.append(tick)
+            edge = box.x1
+    if kept:  # a panel that shares its axis shows no labels
+        axes.set_xticks(kept)
